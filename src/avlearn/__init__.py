@@ -1,0 +1,3 @@
+"""Class-incremental audio-visual video recognition."""
+
+__version__ = "0.1.0"

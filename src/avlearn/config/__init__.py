@@ -1,0 +1,1 @@
+"""The typed configuration. Nothing here imports torch: the Snakefile reads it."""

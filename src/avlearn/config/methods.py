@@ -1,0 +1,57 @@
+"""Each method's settings, and the registry of methods. docs/methods.md explains the defaults."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from avlearn.config.section import Section
+
+
+class MethodSettings(Section):
+    """What every method can be given."""
+
+    modality: Literal["both", "sound", "picture"] = "both"
+
+
+class Training(MethodSettings):
+    """The network and its optimiser. Methods that agree on these share their base phase."""
+
+    head: Literal["linear", "cosine"] = "cosine"
+    head_init: Literal["class_means", "random"] = "class_means"
+    standardize: bool = True
+    width: PositiveInt = 512
+    dropout: float = Field(0.1, ge=0, lt=1)
+    learning_rate: PositiveFloat = 1e-4
+    batch_size: PositiveInt = 16
+    epochs: PositiveInt = 10
+    min_steps: NonNegativeInt = 30
+
+
+class ReplaySettings(Training):
+    pass
+
+
+class HADSettings(ReplaySettings):
+    noise: NonNegativeFloat = 0.05  # λ
+    beta: NonNegativeFloat = 5.0
+    gamma: NonNegativeFloat = 0.2
+    eta: NonNegativeFloat = 25.0
+    low_level_augmentation: bool = True  # Eq. 4
+    high_level_augmentation: bool = True  # Eq. 6
+    video_logits: bool = True  # Eq. 8
+    distribution_logits: bool = True  # Eq. 12
+    video_correlation: bool = True  # Eq. 15
+    snippet_correlation: bool = True  # Eq. 17
+    correlation_of: Literal["both", "sound", "picture"] = "both"  # Eq. 18
+    segmental: bool = True  # False lets Eq. 4 train the classifier too: the paper's HAD-N
+    temperature: PositiveFloat = 2.0
+    hull_samples: PositiveInt = 4
+
+
+# Name: (class in avlearn.methods, settings).
+METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
+    "finetune": ("finetune:FineTune", Training),
+    "replay": ("replay:Replay", ReplaySettings),
+    "had": ("had:HAD", HADSettings),
+    "joint": ("joint:Joint", Training),
+}

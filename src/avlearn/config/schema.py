@@ -1,0 +1,157 @@
+"""The schema of `config.yaml`."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from avlearn.config.builtin import BUILTIN_DATASETS
+from avlearn.config.features import Features
+from avlearn.config.methods import METHODS, MethodSettings, Training
+from avlearn.config.section import Section
+from avlearn.errors import UserError, unknown
+
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
+T = TypeVar("T")
+
+
+def _name(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError("a name is part of file names: use only letters, digits, '_', '.' and '-'")
+    return name
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if not values or len(set(values)) < len(values):
+        raise ValueError("list at least one value, and each value once")
+    return values
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Several = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)]
+
+
+class Split(Section):
+    """How clips are split when the dataset does not say."""
+
+    val: float = Field(0.0, ge=0)
+    test: float = Field(0.25, gt=0)
+    seed: int = 0
+    ignore_given: bool = False
+
+    @model_validator(mode="after")
+    def _leaves_training_clips(self) -> Self:
+        if self.val + self.test >= 1:
+            raise ValueError("val and test are shares of each class, and must add up to less than 1")
+        return self
+
+
+class DatasetFiles(Section):
+    """The keys that decide a dataset's clip table."""
+
+    layout: str = "folders"
+    root: str
+    table: str = "clips.csv"
+    classes: PositiveInt | None = None
+    split: Split = Split()
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.root).expanduser()
+
+    @field_validator("layout")
+    @classmethod
+    def _known_layout(cls, layout: str) -> str:
+        from avlearn.datasets.layouts import LAYOUTS
+
+        if layout not in LAYOUTS:
+            raise unknown("layout", layout, LAYOUTS)
+        return layout
+
+    @model_validator(mode="before")
+    @classmethod
+    def _table_implies_layout(cls, values: Any) -> Any:
+        return {"layout": "table", **values} if isinstance(values, dict) and values.get("table") else values
+
+
+class Experiment(Section):
+    """The keys that stand at the top of the config, and that a dataset may override."""
+
+    features: Features = Features.model_validate("light")
+    methods: Several[str] = Field(default_factory=lambda: ["finetune", "had", "joint"])
+    seeds: Several[NonNegativeInt] = Field(default_factory=lambda: [0])
+    keep_frames: bool = False
+    training: Training = Training()
+
+
+class Dataset(DatasetFiles, Experiment):
+    base_classes: PositiveInt | None = None
+    phases: Several[NonNegativeInt] | None = None
+    memory: PositiveInt | None = None
+    class_order: int | Literal["per_seed"] | Several[str] = 1993
+
+    def files(self) -> DatasetFiles:
+        return DatasetFiles(**{key: getattr(self, key) for key in DatasetFiles.model_fields})
+
+
+class Compute(Section):
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["auto", "float32"] = "auto"
+    batch_clips: PositiveInt = 2000
+    weights_dir: str = "weights"
+
+
+class Config(Experiment):
+    datasets: dict[Name, dict[str, Any] | None] = Field(default_factory=dict)
+    variants: dict[Name, dict[str, Any]] = Field(default_factory=dict)
+    compute: Compute = Compute()
+
+    @model_validator(mode="after")
+    def _everything_resolves(self) -> Self:
+        for name in self.datasets:
+            self._check_methods(self.dataset(name))
+        self._check_methods(self)
+        return self
+
+    def _check_methods(self, experiment: Experiment) -> None:
+        for name in [*experiment.methods, *self.variants]:
+            self.method(name, experiment)
+
+    def dataset(self, name: str) -> Dataset:
+        """A dataset's keys: its own, over the top-level ones, over the built-in ones."""
+        if name not in self.datasets and name not in BUILTIN_DATASETS:
+            raise unknown("dataset", name, [*self.datasets, *BUILTIN_DATASETS])
+        shared = {key: value for key, value in self.given().items() if key in Experiment.model_fields}
+        merged: dict[str, Any] = {}
+        for layer in (BUILTIN_DATASETS.get(name, {}), shared, self.datasets.get(name) or {}):
+            for key, value in layer.items():
+                if key in ("training", "split") and isinstance(value, dict):
+                    merged[key] = merged.get(key, {}) | value
+                elif value is not None or key not in merged:
+                    merged[key] = value
+        return Dataset.parse(merged, "datasets", name)
+
+    def method(self, name: str, experiment: Experiment) -> tuple[str, MethodSettings]:
+        """The registered method behind a method's or variant's name, and its full settings."""
+        overrides = dict(self.variants.get(name, {}))
+        method = overrides.pop("method", name)
+        if name in self.variants and name not in METHODS and method == name:
+            raise UserError(f"variants.{name}: say which method this varies, as in `method: had`")
+        if method not in METHODS:
+            raise unknown("method", method, [*METHODS, *(set(self.variants) - {name})])
+        schema = METHODS[method][1]
+        training = {key: value for key, value in experiment.training.given().items() if key in schema.model_fields}
+        return method, schema.parse(training | overrides, "variants", name)

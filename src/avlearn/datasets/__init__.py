@@ -1,0 +1,1 @@
+"""Dataset layouts to one clip table, its split, and its division into phases."""

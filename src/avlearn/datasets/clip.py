@@ -1,0 +1,40 @@
+"""A row of the clip table."""
+
+from typing import NamedTuple
+
+SPLITS = ("train", "val", "test")
+SPLIT_NAMES = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
+
+
+class Clip(NamedTuple):
+    path: str  # under the dataset's root, with forward slashes
+    label: str
+    split: str = ""  # empty until one is made
+    group: str = ""  # clips of one group stay on one side of a split
+    start: float = 0.0
+    end: float | None = None
+    content: str = ""  # digest of the file, once indexed
+
+    @property
+    def span(self) -> str:
+        """The time span as a media fragment; empty for a whole file."""
+        if not self.start and self.end is None:
+            return ""
+        return f"#t={self.start:.10g}" + ("" if self.end is None else f",{self.end:.10g}")
+
+    @property
+    def id(self) -> str:
+        """What features are stored under: the same in every dataset and wherever the file lies."""
+        return self.content + self.span
+
+    @property
+    def name(self) -> str:
+        return self.path + self.span

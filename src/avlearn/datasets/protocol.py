@@ -1,0 +1,66 @@
+"""Dividing a dataset's classes into a base phase and equal increments."""
+
+from avlearn.config.schema import Dataset
+from avlearn.errors import UserError, unknown
+from avlearn.hashing import digest
+
+EXEMPLARS_PER_CLASS = 10  # the HAD paper's ratio on Kinetics
+
+
+def class_order(dataset: Dataset, classes: list[str], seed: int) -> list[str]:
+    order = dataset.class_order
+    if not isinstance(order, list):
+        order_seed = seed if order == "per_seed" else order
+        return sorted(classes, key=lambda label: digest("class order", order_seed, label))
+    for label in order:
+        if label not in classes:
+            raise UserError(f"class_order: {unknown('class', label, classes)}")
+    if omitted := sorted(set(classes) - set(order)):
+        raise UserError(f"class_order must list every class, but lacks: {', '.join(omitted)}")
+    return order
+
+
+def base_size(dataset: Dataset, classes: int, increments: int) -> int:
+    """Classes in the base phase: as configured, or the count nearest to half that leaves equal increments."""
+    if increments == 0:
+        return classes
+    base = dataset.base_classes
+    if base is None:
+        fitting = range(classes - increments, 0, -increments)
+        if not fitting:
+            raise UserError(f"{classes} classes are too few for a base phase and {increments} increments.")
+        return min(fitting, key=lambda size: abs(2 * size - classes))
+    if base >= classes:
+        raise UserError(f"base_classes is {base}, which leaves none of the {classes} classes for the increments.")
+    if (classes - base) % increments:
+        counts = ", ".join(str(n) for n in range(1, classes - base + 1) if (classes - base) % n == 0)
+        raise UserError(
+            f"The {classes - base} classes after the base phase do not divide into {increments} increments. "
+            f"These counts fit: {counts}."
+        )
+    return base
+
+
+def default_increments(dataset: Dataset, classes: int) -> list[int]:
+    """The protocols built when no target is named: as configured, or up to five increments."""
+    if dataset.phases:
+        return dataset.phases
+    if dataset.base_classes is None:
+        return [min(5, classes // 2)]
+    return [max(n for n in range(1, 6) if (classes - dataset.base_classes) % n == 0)]
+
+
+def phase_classes(dataset: Dataset, classes: list[str], increments: int, seed: int) -> list[list[str]]:
+    """The new classes of each phase, base first."""
+    order = class_order(dataset, classes, seed)
+    base = base_size(dataset, len(order), increments)
+    step = (len(order) - base) // max(increments, 1)
+    return [order[:base], *(order[base + k * step : base + (k + 1) * step] for k in range(increments))]
+
+
+def memory_size(dataset: Dataset, classes: int) -> int:
+    if dataset.memory is None:
+        return EXEMPLARS_PER_CLASS * classes
+    if dataset.memory < classes:
+        raise UserError(f"memory is {dataset.memory}, which is less than one exemplar for each of {classes} classes.")
+    return dataset.memory

@@ -1,0 +1,1 @@
+"""Frozen backbones, and running them on a device."""

@@ -1,0 +1,57 @@
+"""The record of one backbone: everything that decides its features. Imports no torch."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from avlearn.config.features import BackboneChoice, Stream
+from avlearn.hashing import digest
+from avlearn.media.grid import Geometry, Wanted, slots_for
+
+
+class Pixels(BaseModel):
+    """How a picture backbone wants its frames."""
+
+    geometry: Geometry
+    frames: int  # in each snippet
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+
+
+class Backbone(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    choice: BackboneChoice
+    stream: Stream
+    family: str
+    version: tuple[int, int]  # of the decoder and of the family's code
+    sha256: str
+    official: bool
+    precision: Literal["auto", "float32"]
+    pixels: Pixels | None
+    architecture: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.choice.name
+
+    @cached_property
+    def id(self) -> str:
+        """What its features are stored under. Where the weights lie is no part of it."""
+        return f"{self.name}-{digest(self.model_dump(mode='json', exclude={'choice', 'official'}))}"
+
+    def summary(self) -> dict[str, Any]:
+        """What a reader of results needs."""
+        frames = {"frames": self.pixels.frames} if self.pixels else {}
+        facts = self.model_dump(include={"stream", "sha256", "official"})
+        return {"model": self.choice.model, "id": self.id, **facts, **frames}
+
+
+def wanted_frames(backbones: Iterable[Backbone]) -> Wanted:
+    wanted: Wanted = {}
+    for pixels in (backbone.pixels for backbone in backbones):
+        if pixels:
+            wanted[pixels.geometry] = tuple(sorted({*wanted.get(pixels.geometry, ()), *slots_for(pixels.frames)}))
+    return wanted

@@ -1,0 +1,125 @@
+"""Running every backbone over a stream of decoded clips."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from avlearn.devices import choose_devices, describe
+from avlearn.errors import UserError
+from avlearn.extractors.backbone import Backbone, wanted_frames
+from avlearn.extractors.families import FAMILIES
+from avlearn.extractors.precision import CheckedRunner, Runner
+from avlearn.extractors.weights import find_weights
+from avlearn.media.grid import DECODE_VERSION, DecodedClip, Source, Unreadable
+from avlearn.media.workers import decoder
+from avlearn.threads import chunks, map_ahead, thread_pool
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+# A clip's facts, and float16 [10, features] under each backbone's id; or only its `error`.
+Record = dict[str, Any]
+CLIPS_PER_GPU_CALL = 16
+
+
+class DeviceEmbedder:
+    """Every backbone, on one device."""
+
+    def __init__(self, backbones: list[Backbone], runner: Callable[[Backbone], Runner]) -> None:
+        self.extractors = [FAMILIES[backbone.family](backbone) for backbone in backbones]
+        self.runners = {b.id: CheckedRunner(b.name, runner(b), b.precision == "auto") for b in backbones}
+
+    def __call__(self, decoded: list[DecodedClip | Unreadable]) -> list[Record]:
+        records = [clip.facts() for clip in decoded]
+        clips = [(clip, record) for clip, record in zip(decoded, records, strict=True) if isinstance(clip, DecodedClip)]
+        for extractor in self.extractors if clips else []:
+            backbone = extractor.backbone
+            rows = [extractor.rows(clip) for clip, _ in clips]
+            outputs = self.runners[backbone.id](torch.cat(rows)).split([len(part) for part in rows])
+            for (clip, record), output in zip(clips, outputs, strict=True):
+                features = extractor.snippets(output, clip).half().numpy()
+                if not np.isfinite(features).all():
+                    raise UserError(f"{backbone.name} gives values that float16 cannot hold. Are its weights sound?")
+                record[backbone.id] = features
+        return records
+
+
+class Embedder:
+    """Decoding and inference as one pipeline. Use it as a context manager.
+
+    Decodes and CPU inference queue for the same `threads` cores, so they overlap without exceeding them.
+    Each GPU has its own copy of the networks, and takes the next clips when it is free.
+    """
+
+    def __init__(self, backbones: list[Backbone], weights_dir: Path, device: str = "auto", threads: int = 1) -> None:
+        for backbone in backbones:
+            if backbone.family not in FAMILIES or backbone.version != (DECODE_VERSION, FAMILIES[backbone.family].version):
+                raise UserError(f"This release of avlearn cannot compute the recorded features of {backbone.name}.")
+        self._backbones, self._weights_dir, self._device, self._threads = backbones, weights_dir, device, threads
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self.decode = stack.enter_context(decoder(wanted_frames(self._backbones), self._threads))
+            self._cores = stack.enter_context(thread_pool(self._threads))
+            self._devices = choose_devices(self._device)
+            log.info("extracting on %s with %d threads", describe(self._devices), self._threads)
+            self._embedders = [DeviceEmbedder(self._backbones, partial(self._runner, d, self._cores)) for d in self._devices]
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def _network(self, backbone: Backbone) -> nn.Module:
+        choice = backbone.choice.model_copy(update={"sha256": backbone.sha256})
+        return FAMILIES[backbone.family](backbone).network(find_weights(choice, self._weights_dir)[0])
+
+    def _runner(self, device: torch.device, cores: Executor, backbone: Backbone) -> Runner:
+        if device.type == "cuda":
+            from avlearn.extractors.cuda import CudaRunner
+
+            return CudaRunner(partial(self._network, backbone), device)
+        from avlearn.extractors.cpu import CpuRunner
+
+        return CpuRunner(backbone.id, partial(self._network, backbone), cores, self._threads)
+
+    def embed_videos(self, sources: Iterable[Source]) -> Iterator[Record]:
+        return self.embed(self.decode, sources)
+
+    def embed(self, load: Callable[[T], DecodedClip | Unreadable], items: Iterable[T]) -> Iterator[Record]:
+        """A record for each item, in order."""
+        free: SimpleQueue[DeviceEmbedder] = SimpleQueue()
+        for embedder in self._embedders:
+            free.put(embedder)
+
+        def on_free_device(clips: list[DecodedClip | Unreadable]) -> list[Record]:
+            embedder = free.get()
+            try:
+                return embedder(clips)
+            finally:
+                free.put(embedder)
+
+        size = CLIPS_PER_GPU_CALL if self._devices[0].type == "cuda" else max(4, self._threads)
+        clips = map_ahead(self._cores, load, items, ahead=size + self._threads)
+        with thread_pool(len(self._embedders)) as devices:
+            for records in map_ahead(devices, on_free_device, chunks(clips, size), ahead=len(self._embedders) + 1):
+                yield from records
+
+    def precision(self) -> dict[str, list[dict[str, Any]]]:
+        """For each backbone's id, where and in what precision it runs."""
+        return {
+            backbone.id: [
+                {"device": describe([device]), **embedder.runners[backbone.id].record}
+                for device, embedder in zip(self._devices, self._embedders, strict=True)
+            ]
+            for backbone in self._backbones
+        }

@@ -1,0 +1,42 @@
+"""torchvision's ResNets without their classifiers, with the preprocessing of their V1 weights."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from avlearn.extractors.backbone import Backbone, Pixels
+from avlearn.extractors.families.base import ImageExtractor, ReadConfig, VideoExtractor
+from avlearn.media.grid import Geometry
+
+
+def _headless(backbone: Backbone, state: dict[str, Tensor]) -> nn.Module:
+    import torchvision
+
+    with torch.device("meta"):
+        network: nn.Module = torchvision.models.get_model(backbone.architecture["name"])
+    network.fc = nn.Identity()
+    # Older official files have no batch counters, which inference does not use.
+    counters = {key: torch.tensor(0) for key in network.state_dict() if key.endswith("num_batches_tracked")}
+    network.load_state_dict(counters | {k: v for k, v in state.items() if not k.startswith("fc.")}, assign=True)
+    return network
+
+
+class ResNet(ImageExtractor):
+    @classmethod
+    def describe(cls, model: str, read_config: ReadConfig) -> tuple[Pixels, dict[str, Any]]:
+        mean, std = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+        return Pixels(geometry=Geometry(256, (224, 224)), frames=8, mean=mean, std=std), {"name": model}
+
+    def build(self, state: dict[str, Tensor]) -> nn.Module:
+        return _headless(self.backbone, state)
+
+
+class VideoResNet(VideoExtractor):
+    @classmethod
+    def describe(cls, model: str, read_config: ReadConfig) -> tuple[Pixels, dict[str, Any]]:
+        mean, std = (0.43216, 0.394666, 0.37645), (0.22803, 0.22145, 0.216989)
+        return Pixels(geometry=Geometry((128, 171), (112, 112)), frames=8, mean=mean, std=std), {"name": model}
+
+    def build(self, state: dict[str, Tensor]) -> nn.Module:
+        return _headless(self.backbone, state)

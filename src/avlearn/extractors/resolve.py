@@ -1,0 +1,68 @@
+"""From a backbone's name to its full record, fetching its weights."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from avlearn.config.features import BackboneChoice, Stream
+from avlearn.errors import UserError, unknown
+from avlearn.extractors.backbone import Backbone
+from avlearn.extractors.families import FAMILIES
+from avlearn.extractors.weights import URLS, find_weights, hub_file
+from avlearn.files import read_json
+from avlearn.media.grid import DECODE_VERSION
+
+
+def resolve(
+    choice: BackboneChoice, stream: Stream, folder: Path, precision: Literal["auto", "float32"] = "auto"
+) -> Backbone:
+    if choice.model not in URLS and "/" not in choice.model:
+        choice = choice.model_copy(update={"model": _timm_repo(choice.model)})
+
+    def read_config(filename: str) -> dict[str, Any]:
+        config: dict[str, Any] = read_json(hub_file(choice.model, filename, folder))
+        return config
+
+    family = choice.model if choice.model in URLS else _hub_family(read_config("config.json"), stream)
+    extractor = FAMILIES[family]
+    if extractor.stream != stream:
+        raise UserError(f"{choice.model} belongs under `{extractor.stream}`, not `{stream}`.")
+    try:
+        pixels, architecture = extractor.describe(choice.model, read_config)
+    except KeyError as key:
+        raise UserError(f"{choice.model} is no encoder for `{stream}`: its config has no {key}.") from None
+    if choice.frames:
+        if pixels is None:
+            raise UserError(f"{choice.model} reads sound, so `frames` does not apply to it.")
+        pixels.frames = choice.frames
+    _, sha256, official = find_weights(choice, folder)
+    return Backbone(
+        choice=choice,
+        stream=stream,
+        family=family,
+        version=(DECODE_VERSION, extractor.version),
+        sha256=sha256,
+        official=official,
+        precision=precision,
+        pixels=pixels,
+        architecture=architecture,
+    )
+
+
+def _hub_family(config: dict[str, Any], stream: Stream) -> str:
+    if "architecture" in config:
+        return "timm"
+    if "model_type" not in config or "auto_map" in config:
+        raise UserError("Only hub models that timm or transformers itself implements can be backbones.")
+    return str(config["model_type"]) if config["model_type"] in FAMILIES else stream
+
+
+def _timm_repo(name: str) -> str:
+    import timm
+
+    try:
+        config = timm.get_pretrained_cfg(name)
+    except RuntimeError:  # an unknown tag
+        config = None
+    if config is None or not config.hf_hub_id:
+        raise unknown("backbone", name, [*URLS, *timm.list_pretrained()])
+    return str(config.hf_hub_id)

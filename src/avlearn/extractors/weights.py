@@ -1,0 +1,86 @@
+"""Finding weight files: in the user's folder, else in a cache, else at their official source."""
+
+from pathlib import Path
+
+import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+from avlearn.config.features import BackboneChoice
+from avlearn.errors import UserError
+from avlearn.hashing import file_sha256
+
+# As is torch's custom, each file name ends in the start of the file's SHA-256.
+URLS = {
+    "vggish": "https://github.com/harritaylor/torchvggish/releases/download/v0.1/vggish-10086976.pth",
+    "resnet152": "https://download.pytorch.org/models/resnet152-394f9c45.pth",
+    "r2plus1d_18": "https://download.pytorch.org/models/r2plus1d_18-91a641e6.pth",
+    "r3d_18": "https://download.pytorch.org/models/r3d_18-b3b3357e.pth",
+}
+HUB_WEIGHTS = "model.safetensors"
+# The presets' hub models. Any other is taken as the hub serves it, and its hash is recorded.
+HUB_SHA256 = {
+    "openai/whisper-tiny": "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",
+    "timm/resnet18.a1_in1k": "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+}
+
+
+def official_hash(model: str) -> str:
+    """As much of the official file's SHA-256 as is known beforehand."""
+    return Path(URLS[model]).stem.rpartition("-")[2] if model in URLS else HUB_SHA256.get(model, "")
+
+
+def hub_file(repo: str, filename: str, folder: Path) -> Path:
+    local = folder / repo / filename
+    if local.is_file():
+        return local
+    cached = try_to_load_from_cache(repo, filename)
+    try:
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repo, filename))
+    except Exception as error:  # the client's errors share no base class
+        raise _missing(repo, f"https://huggingface.co/{repo}/resolve/main/{filename}", local, error) from None
+
+
+def _url_file(model: str, folder: Path) -> Path:
+    name = URLS[model].rpartition("/")[2]
+    local, cached = folder / name, Path(torch.hub.get_dir(), "checkpoints", name)
+    if local.is_file():
+        return local
+    if not cached.is_file():
+        try:
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            torch.hub.download_url_to_file(URLS[model], str(cached), hash_prefix=official_hash(model))
+        except (OSError, RuntimeError) as error:
+            raise _missing(model, URLS[model], local, error) from None
+    return cached
+
+
+def _missing(model: str, url: str, local: Path, error: Exception) -> UserError:
+    cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+    return UserError(
+        f"A file of {model} is not on this machine, and downloading it failed: {cause}\n"
+        f"If the name is right, fetch {url}\nand put it at {local.absolute()}"
+    )
+
+
+def find_weights(choice: BackboneChoice, folder: Path) -> tuple[Path, str, bool]:
+    """The weight file, its checked SHA-256, and whether it is the official one."""
+    official = official_hash(choice.model)
+    if choice.weights:
+        path = Path(choice.weights).expanduser()
+        if not path.is_file():
+            raise UserError(f"The weights of {choice.model} should be at {path.absolute()}, but are not.")
+    else:
+        path = _url_file(choice.model, folder) if choice.model in URLS else hub_file(choice.model, HUB_WEIGHTS, folder)
+
+    sha256 = file_sha256(path)
+    is_official = sha256.startswith(official) if official else not choice.weights
+    if choice.sha256 and sha256 != choice.sha256.lower():
+        raise UserError(f"{path} has the SHA-256 {sha256},\nbut {choice.model} is set to {choice.sha256}.")
+    if not is_official and not choice.sha256:
+        raise UserError(
+            f"{path} is not known as the official {choice.model} checkpoint. If it is damaged, delete it.\n"
+            f"To use it all the same, write the backbone as\n"
+            f"  {{model: {choice.model}, weights: {path}, sha256: {sha256}}}\n"
+            "and the results will mark it as unofficial."
+        )
+    return path, sha256, is_official

@@ -1,0 +1,1 @@
+"""Decoding videos onto the time grid."""

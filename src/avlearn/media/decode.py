@@ -1,0 +1,38 @@
+"""One decode of a clip, delivering every geometry and the sound."""
+
+import av
+import numpy as np
+
+from avlearn.media.grid import DecodedClip, Source, Unreadable, Wanted, grid_seconds, slot_times, sound_windows
+from avlearn.media.picture import FramePicker
+from avlearn.media.sound import SoundPicker
+from avlearn.media.timeline import open_video, scan
+
+SILENCE = 1e-4  # −80 dB: about three steps of 16-bit sound
+
+
+def decode(source: Source, wanted: Wanted) -> DecodedClip:
+    """Raises `Unreadable` if the file is at fault, and `OSError` if reading it failed."""
+    try:
+        return _decode(source, wanted)
+    except av.FFmpegError as error:
+        if isinstance(error, OSError | MemoryError):
+            raise
+        raise Unreadable(f"it is damaged or not a video ({error.strerror})") from None
+
+
+def _decode(source: Source, wanted: Wanted) -> DecodedClip:
+    timeline = scan(source)
+    seconds = grid_seconds(timeline.end - source.start)
+    with open_video(source) as video:
+        picture = FramePicker(video, timeline, source.start + slot_times(seconds), wanted)
+        sound = SoundPicker(video, [(source.start + start, length) for start, length in sound_windows(seconds)])
+        # Both streams are always decoded, so what is recorded of a clip does not depend on the backbones.
+        for packet in video.packets(source.end):
+            (picture if packet.stream_index == video.picture.index else sound).feed(packet)
+        picture.finish()
+        sound.finish()
+    has_sound = bool(np.abs(sound.sound).max() > SILENCE)
+    return DecodedClip(
+        seconds, picture.frame_times - source.start, picture.frames, sound.sound, has_sound, picture.decoded_share
+    )

@@ -1,0 +1,89 @@
+"""The time grid that picture and sound share, and the shapes of a decoded clip."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+# Part of every stored feature's identity. Raise it when a change alters what decoding returns.
+DECODE_VERSION = 1
+
+FPS = 8
+SNIPPETS = 10
+FRAMES_PER_SNIPPET = 8
+SLOTS = SNIPPETS * FRAMES_PER_SNIPPET
+SAMPLE_RATE = 16_000
+SOUND_SAMPLES = SNIPPETS * SAMPLE_RATE
+
+
+def grid_seconds(duration: float) -> float:
+    """A duration rounded to whole ticks of the 8 fps clock, at least one."""
+    return max(1, round(duration * FPS)) / FPS
+
+
+def slot_times(seconds: float) -> np.ndarray:
+    """For 80 slots spread evenly over the clip, the middle of the tick that each falls in."""
+    ticks = (2 * np.arange(SLOTS) + 1) * round(seconds * FPS) // (2 * SLOTS)
+    return (ticks + 0.5) / FPS
+
+
+def slots_for(frames_per_snippet: int) -> tuple[int, ...]:
+    """Evenly spaced slots, the same number in each snippet."""
+    step = FRAMES_PER_SNIPPET // frames_per_snippet
+    return tuple(range(step // 2, SLOTS, step))
+
+
+def sound_windows(seconds: float) -> list[tuple[float, float]]:
+    """(start, length) of the sound that is kept: all of up to 10 s, or else a second from each snippet."""
+    if seconds <= SNIPPETS:
+        return [(0.0, seconds)]
+    return [((k + 0.5) * seconds / SNIPPETS - 0.5, 1.0) for k in range(SNIPPETS)]
+
+
+class Geometry(NamedTuple):
+    """How a frame becomes a network's input: resized, then cropped about its centre."""
+
+    resize: int | tuple[int, int]  # the short side, or (height, width)
+    crop: tuple[int, int]
+    interpolation: Literal["bilinear", "bicubic"] = "bilinear"
+
+    @property
+    def name(self) -> str:
+        resize = self.resize if isinstance(self.resize, int) else "x".join(map(str, self.resize))
+        return f"frames_{resize}_{self.crop[0]}x{self.crop[1]}_{self.interpolation}"
+
+
+class Source(NamedTuple):
+    path: str
+    start: float = 0.0
+    end: float | None = None
+
+
+# The slots that a decode must deliver in each geometry.
+Wanted = dict[Geometry, tuple[int, ...]]
+
+
+@dataclass
+class DecodedClip:
+    seconds: float
+    frame_times: np.ndarray  # [80]: when the frame in each slot first showed; equal times are one frame
+    frames: dict[Geometry, dict[int, np.ndarray]]  # slot: uint8 [H, W, 3]
+    sound: np.ndarray  # float32 [160000]: `sound_windows` end to end, then zeros
+    has_sound: bool
+    decoded_share: float  # of the picture's packets; below 1 in a damaged file
+
+    @property
+    def sound_samples(self) -> int:
+        """How much of `sound` is the clip's, divided equally among its snippets."""
+        return min(SOUND_SAMPLES, round(self.seconds * SAMPLE_RATE))
+
+    def facts(self) -> dict[str, Any]:
+        """What every store records of a clip."""
+        return {"seconds": self.seconds, "has_sound": self.has_sound, "decoded_share": self.decoded_share}
+
+
+class Unreadable(Exception):
+    """This clip cannot be decoded, and trying again will not help. The message is the reason."""
+
+    def facts(self) -> dict[str, Any]:
+        return {"error": str(self)}

@@ -1,0 +1,104 @@
+"""Picking frames by time as they are decoded, and scaling only those."""
+
+import math
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from avlearn.media.grid import SLOTS, Geometry, Unreadable, Wanted
+from avlearn.media.timeline import Timeline, Video
+
+MAX_ASPECT_RATIO = 32
+# How far from a frame's own time the packets that it needs may lie.
+REORDER_SECONDS = 1.0
+
+
+class FramePicker:
+    """Fills each slot with the frame that a player would show at the slot's time."""
+
+    def __init__(
+        self, video: Video, timeline: Timeline, times: np.ndarray, wanted: Wanted
+    ) -> None:
+        self.frames: dict[Geometry, dict[int, np.ndarray]] = {geometry: {} for geometry in wanted}
+        self.frame_times = np.zeros(SLOTS)
+        self._video, self._timeline, self._times, self._wanted = video, timeline, times.tolist(), wanted
+        self._scalers = {geometry: VideoReformatter() for geometry in wanted}
+        self._slot = 0
+        self._showing: av.VideoFrame | None = None
+        self._showing_since = -math.inf
+        self._skipping = False
+        self._fed = self._failed = 0
+
+    @property
+    def decoded_share(self) -> float:
+        return 1 - self._failed / self._fed
+
+    def feed(self, packet: av.Packet) -> None:
+        if self._slot == SLOTS:
+            return
+        if self._timeline.key_frames and self._can_skip(self._video.time(packet) or 0.0, packet.is_keyframe):
+            return
+        self._fed += 1
+        self._decode(packet)
+
+    def _can_skip(self, time: float, is_key_frame: bool) -> bool:
+        """In a long clip, most groups of pictures hold no slot and need no decoding."""
+        upcoming = next((t for t in self._times[self._slot :] if t + REORDER_SECONDS > time), math.inf)
+        resume_at = self._timeline.key_frame_before(upcoming - REORDER_SECONDS)
+        if self._skipping:
+            self._skipping = not (is_key_frame and time >= resume_at)
+        elif time < resume_at - REORDER_SECONDS:
+            self._decode(None)
+            self._video.picture.codec_context.flush_buffers()
+            self._skipping = True
+        return self._skipping
+
+    def finish(self) -> None:
+        self._decode(None)
+        if self._showing is None:
+            raise Unreadable("none of its frames can be decoded")
+        self._fill_slots_before(math.inf, self._showing)
+
+    def _decode(self, packet: av.Packet | None) -> None:
+        try:
+            frames = self._video.picture.codec_context.decode(packet)
+        except av.FFmpegError:
+            self._failed += packet is not None
+            return
+        time_base = float(self._video.picture.time_base or 0)
+        for frame in frames:
+            time = -math.inf if frame.pts is None else frame.pts * time_base - self._video.origin
+            if time <= self._showing_since:  # missing or repeated: it follows the frame before
+                time = 0.0 if self._showing is None else self._showing_since + self._video.frame_seconds
+            if self._showing is not None:
+                self._fill_slots_before(time, self._showing)
+            self._showing, self._showing_since = frame, time
+
+    def _fill_slots_before(self, time: float, frame: av.VideoFrame) -> None:
+        scaled: dict[Geometry, np.ndarray] = {}
+        while self._slot < SLOTS and self._times[self._slot] < time - 1e-6:
+            self.frame_times[self._slot] = self._showing_since
+            for geometry, slots in self._wanted.items():
+                if self._slot in slots:
+                    if geometry not in scaled:
+                        scaled[geometry] = self._scale(frame, geometry)
+                    self.frames[geometry][self._slot] = scaled[geometry]
+            self._slot += 1
+
+    def _scale(self, frame: av.VideoFrame, geometry: Geometry) -> np.ndarray:
+        """Upright, undistorted RGB, scaled straight from the decoder's planes."""
+        turns = round(frame.rotation / 90) % 4
+        aspect = frame.width * float(self._video.picture.sample_aspect_ratio or 1) / frame.height
+        if max(aspect, 1 / aspect) > MAX_ASPECT_RATIO:
+            raise Unreadable(f"its frames are more than {MAX_ASPECT_RATIO} times as long as they are wide")
+        if isinstance(geometry.resize, int):
+            height, width = (int(geometry.resize * max(1, ratio) + 1e-6) for ratio in (1 / aspect, aspect))
+        else:
+            height, width = geometry.resize[::-1] if turns % 2 else geometry.resize
+        rgb = self._scalers[geometry].reformat(
+            frame, width, height, "rgb24", interpolation=geometry.interpolation.upper(), threads=1
+        )
+        image = np.rot90(rgb.to_ndarray(), turns)
+        top, left = (round((size - crop) / 2) for size, crop in zip(image.shape, geometry.crop, strict=False))
+        return np.ascontiguousarray(image[top : top + geometry.crop[0], left : left + geometry.crop[1]])

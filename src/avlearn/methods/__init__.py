@@ -1,0 +1,1 @@
+"""Class-incremental methods, one a file, and what they share."""

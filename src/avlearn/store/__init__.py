@@ -1,0 +1,1 @@
+"""Immutable Zarr batches, and the dataset views made of them."""

@@ -1,0 +1,1 @@
+"""What the Snakemake rules ask for, and the jobs that they run."""

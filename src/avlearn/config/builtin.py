@@ -26,8 +26,4 @@ def _avk(classes: int, phases: list[int]) -> dict[str, Any]:
     }
 
 
-BUILTIN_DATASETS = {
-    "avk100": _avk(100, [5, 10]),
-    "avk200": _avk(200, [10, 20]),
-    "avk400": _avk(400, [20, 40]),
-}
+BUILTIN_DATASETS = {"avk100": _avk(100, [5, 10]), "avk200": _avk(200, [10, 20]), "avk400": _avk(400, [20, 40])}

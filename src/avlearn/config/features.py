@@ -20,7 +20,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 class BackboneChoice(Section):
     model: str = Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$")
     weights: str | None = None
-    sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
+    sha256: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{64}$")
     frames: Literal[1, 2, 4, 8] | None = None
 
     @property

@@ -1,6 +1,6 @@
 """Each method's settings, and the registry of methods. docs/methods.md explains the defaults."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -16,19 +16,21 @@ class MethodSettings(Section):
 class Training(MethodSettings):
     """The network and its optimiser. Methods that agree on these share their base phase."""
 
+    shares_base: ClassVar[bool] = True
+
     head: Literal["linear", "cosine"] = "cosine"
     head_init: Literal["class_means", "random"] = "class_means"
     standardize: bool = True
     width: PositiveInt = 512
-    dropout: float = Field(0.1, ge=0, lt=1)
-    learning_rate: PositiveFloat = 1e-4
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    learning_rate: PositiveFloat = 3e-5
     batch_size: PositiveInt = 16
     epochs: PositiveInt = 10
     min_steps: NonNegativeInt = 30
 
 
 class ReplaySettings(Training):
-    pass
+    exemplars: Literal["random", "herding"] = "random"
 
 
 class HADSettings(ReplaySettings):
@@ -48,10 +50,10 @@ class HADSettings(ReplaySettings):
     hull_samples: PositiveInt = 4
 
 
-# Name: (class in avlearn.methods, settings).
+# Name: (where its class is, its settings).
 METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
-    "finetune": ("finetune:FineTune", Training),
-    "replay": ("replay:Replay", ReplaySettings),
-    "had": ("had:HAD", HADSettings),
-    "joint": ("joint:Joint", Training),
+    "finetune": ("avlearn.methods.finetune:FineTune", Training),
+    "replay": ("avlearn.methods.replay:Replay", ReplaySettings),
+    "had": ("avlearn.methods.had:HAD", HADSettings),
+    "joint": ("avlearn.methods.joint:Joint", Training),
 }

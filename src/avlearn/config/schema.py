@@ -47,8 +47,8 @@ Several = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)
 class Split(Section):
     """How clips are split when the dataset does not say."""
 
-    val: float = Field(0.0, ge=0)
-    test: float = Field(0.25, gt=0)
+    val: float = Field(default=0.0, ge=0)
+    test: float = Field(default=0.25, gt=0)
     seed: int = 0
     ignore_given: bool = False
 
@@ -102,6 +102,7 @@ class Dataset(DatasetFiles, Experiment):
     phases: Several[NonNegativeInt] | None = None
     memory: PositiveInt | None = None
     class_order: int | Literal["per_seed"] | Several[str] = 1993
+    note: str = ""
 
     def files(self) -> DatasetFiles:
         return DatasetFiles(**{key: getattr(self, key) for key in DatasetFiles.model_fields})

@@ -37,16 +37,20 @@ class Backbone(BaseModel):
     def name(self) -> str:
         return self.choice.name
 
+    @property
+    def modality(self) -> Literal["sound", "picture"]:
+        return "sound" if self.stream == "audio" else "picture"
+
     @cached_property
     def id(self) -> str:
         """What its features are stored under. Where the weights lie is no part of it."""
         return f"{self.name}-{digest(self.model_dump(mode='json', exclude={'choice', 'official'}))}"
 
-    def summary(self) -> dict[str, Any]:
-        """What a reader of results needs."""
-        frames = {"frames": self.pixels.frames} if self.pixels else {}
+    def summary(self, width: int) -> dict[str, Any]:
+        """What training and a reader of results need, given the width of its features."""
+        frames = {"frames_averaged": self.pixels.frames} if self.pixels and self.stream == "image" else {}
         facts = self.model_dump(include={"stream", "sha256", "official"})
-        return {"model": self.choice.model, "id": self.id, **facts, **frames}
+        return {"model": self.choice.model, "id": self.id, "modality": self.modality, "width": width, **facts, **frames}
 
 
 def wanted_frames(backbones: Iterable[Backbone]) -> Wanted:

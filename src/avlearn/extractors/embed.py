@@ -62,9 +62,12 @@ class Embedder:
 
     def __init__(self, backbones: list[Backbone], weights_dir: Path, device: str = "auto", threads: int = 1) -> None:
         for backbone in backbones:
-            if backbone.family not in FAMILIES or backbone.version != (DECODE_VERSION, FAMILIES[backbone.family].version):
+            if backbone.family not in FAMILIES or backbone.version != (
+                DECODE_VERSION,
+                FAMILIES[backbone.family].version,
+            ):
                 raise UserError(f"This release of avlearn cannot compute the recorded features of {backbone.name}.")
-        self._backbones, self._weights_dir, self._device, self._threads = backbones, weights_dir, device, threads
+        self._backbones, self._weights_dir, self._device, self._threads = (backbones, weights_dir, device, threads)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -72,7 +75,9 @@ class Embedder:
             self._cores = stack.enter_context(thread_pool(self._threads))
             self._devices = choose_devices(self._device)
             log.info("extracting on %s with %d threads", describe(self._devices), self._threads)
-            self._embedders = [DeviceEmbedder(self._backbones, partial(self._runner, d, self._cores)) for d in self._devices]
+            self._embedders = [
+                DeviceEmbedder(self._backbones, partial(self._runner, d, self._cores)) for d in self._devices
+            ]
             self._stack = stack.pop_all()
         return self
 

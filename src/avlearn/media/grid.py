@@ -53,6 +53,11 @@ class Geometry(NamedTuple):
         return f"frames_{resize}_{self.crop[0]}x{self.crop[1]}_{self.interpolation}"
 
 
+def frames_product(geometry: Geometry | None) -> str:
+    """What a geometry's frames are stored under. Every batch has the sound; None asks for it alone."""
+    return f"{geometry.name if geometry else 'sound'}-v{DECODE_VERSION}"
+
+
 class Source(NamedTuple):
     path: str
     start: float = 0.0

@@ -4,7 +4,7 @@ import math
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 
 from avlearn.media.grid import SLOTS, Geometry, Unreadable, Wanted
 from avlearn.media.timeline import Timeline, Video
@@ -17,9 +17,7 @@ REORDER_SECONDS = 1.0
 class FramePicker:
     """Fills each slot with the frame that a player would show at the slot's time."""
 
-    def __init__(
-        self, video: Video, timeline: Timeline, times: np.ndarray, wanted: Wanted
-    ) -> None:
+    def __init__(self, video: Video, timeline: Timeline, times: np.ndarray, wanted: Wanted) -> None:
         self.frames: dict[Geometry, dict[int, np.ndarray]] = {geometry: {} for geometry in wanted}
         self.frame_times = np.zeros(SLOTS)
         self._video, self._timeline, self._times, self._wanted = video, timeline, times.tolist(), wanted
@@ -96,9 +94,9 @@ class FramePicker:
             height, width = (int(geometry.resize * max(1, ratio) + 1e-6) for ratio in (1 / aspect, aspect))
         else:
             height, width = geometry.resize[::-1] if turns % 2 else geometry.resize
-        rgb = self._scalers[geometry].reformat(
-            frame, width, height, "rgb24", interpolation=geometry.interpolation.upper(), threads=1
-        )
+        # Without full chroma, swscale's RGB has half the colour resolution and is 1.5 levels too dark.
+        flags = Interpolation[geometry.interpolation.upper()] | Interpolation.FULL_CHR_H_INT
+        rgb = self._scalers[geometry].reformat(frame, width, height, "rgb24", interpolation=flags, threads=1)
         image = np.rot90(rgb.to_ndarray(), turns)
         top, left = (round((size - crop) / 2) for size, crop in zip(image.shape, geometry.crop, strict=False))
         return np.ascontiguousarray(image[top : top + geometry.crop[0], left : left + geometry.crop[1]])

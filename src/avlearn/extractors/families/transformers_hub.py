@@ -7,7 +7,13 @@ from torch import Tensor, nn
 
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, Pixels
-from avlearn.extractors.families.base import ImageExtractor, LastHiddenState, ReadConfig, SequenceSoundExtractor, VideoExtractor
+from avlearn.extractors.families.base import (
+    ImageExtractor,
+    LastHiddenState,
+    ReadConfig,
+    SequenceSoundExtractor,
+    VideoExtractor,
+)
 from avlearn.media.grid import FRAMES_PER_SNIPPET, SAMPLE_RATE, DecodedClip, Geometry
 
 BICUBIC = 3  # as PIL numbers it
@@ -106,7 +112,11 @@ class HubWaveform(SequenceSoundExtractor):
     @classmethod
     def describe(cls, model: str, read_config: ReadConfig) -> tuple[None, dict[str, Any]]:
         processor = read_config("preprocessor_config.json")
-        if processor.get("feature_size") != 1 or "num_mel_bins" in processor or processor["sampling_rate"] != SAMPLE_RATE:
+        if (
+            processor.get("feature_size") != 1
+            or "num_mel_bins" in processor
+            or processor["sampling_rate"] != SAMPLE_RATE
+        ):
             raise UserError(f"{model} is not Whisper, AST or an encoder of raw 16 kHz sound, so it is not supported.")
         return None, {"config": read_config("config.json"), "normalize": processor.get("do_normalize", True)}
 

@@ -22,7 +22,8 @@ def _mel_filters() -> Tensor:
         return 1127 * torch.log1p(hertz.double() / 700)
 
     bins = mel(torch.linspace(0, SAMPLE_RATE / 2, FFT // 2 + 1))
-    edges = torch.linspace(*mel(torch.tensor([125, 7500])).tolist(), BANDS + 2, dtype=torch.float64)
+    lowest, highest = mel(torch.tensor([125, 7500]))
+    edges = torch.linspace(lowest, highest, BANDS + 2, dtype=torch.float64)
     return (1 - (bins[:, None] - edges[1:-1]).abs() / (edges[1] - edges[0])).clamp(min=0).float()
 
 

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+CORES ?= all
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test lint test-slow test-gpu bench
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml envs/constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/python -m avlearn.demo demo
+	$(BIN)/snakemake --directory demo --cores $(CORES) --quiet rules host
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakemake --lint
+
+test: lint
+	$(BIN)/pytest
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -m slow
+
+test-gpu: $(INSTALLED)
+	PYTHON=$(BIN)/python benchmarks/gpu.sh
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/extraction.py

@@ -1,0 +1,105 @@
+"""Time the `paper` preset's extraction beside the plain way, on the same clips, weights and threads."""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import plain_extraction as plain
+import torch
+from seeded_checkpoints import write_checkpoints
+
+from avlearn import synthetic
+from avlearn.config.features import Features
+from avlearn.devices import choose_devices, describe
+from avlearn.extractors.embed import Embedder
+from avlearn.extractors.resolve import resolve
+from avlearn.media.grid import Source
+
+BATCH_SIZES = {"vggish": [2, 10], "resnet152": [1, 2, 4, 8, 20, 80], "r2plus1d_18": [1, 2, 10]}
+
+
+def timed(function, *arguments):
+    started = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - started, result
+
+
+def generated_videos(folder: Path, count: int) -> list[Path]:
+    """10 s at 320×256 and 24 fps, near Kinetics' usual size."""
+    random = np.random.default_rng(0)
+    for number in range(count):
+        frames = synthetic.draw(synthetic.PICTURES[number % 10], 10, random).repeat(2, 0).repeat(2, 1).repeat(2, 2)
+        sound = synthetic.play(synthetic.SOUNDS[number % 10], 10, random)
+        synthetic.write_video(folder / f"{number}.mp4", frames, sound, fps=2 * synthetic.FPS)
+    return sorted(folder.glob("*.mp4"))
+
+
+def best_batch_size(network, inputs: torch.Tensor, sizes: list[int]) -> int:
+    def seconds_a_row(size: int) -> float:
+        rows = inputs[: max(size, 8)]
+        plain.run(network, rows[: size if size <= 20 else 1], size)
+        return timed(plain.run, network, rows, size)[0] / len(rows)
+
+    return min(sizes, key=seconds_a_row)
+
+
+def main(folder: Path) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("videos", nargs="*", type=Path, help="10 s clips with sound; generated if none are given")
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    threads, devices = arguments.threads, choose_devices()
+    videos = arguments.videos or generated_videos(folder, 64 if devices[0].type == "cuda" else 2)
+    sources = [Source(str(video)) for video in videos]
+    os.environ["AVLEARN_CACHE"] = str(folder)
+    features = write_checkpoints(folder)
+
+    networks = plain.load_networks(features, str(devices[0]))
+    torch.set_num_threads(threads)
+    inputs = plain.read_inputs(videos[0], threads)
+    sizes = {name: best_batch_size(networks[name], inputs[name], BATCH_SIZES[name]) for name in networks}
+    print(f"{len(videos)} clips on {describe(devices)}, {threads} threads, seeded weights; plain batch sizes {sizes}")
+
+    def plain_way() -> list[list[torch.Tensor]]:
+        torch.set_num_threads(threads)
+        return [list(plain.extract(networks, video, sizes, threads).values()) for video in videos]
+
+    with ExitStack() as stack:
+        ways = {"plain": plain_way}
+        for precision in ("float32", "auto"):
+            backbones = [resolve(choice, s, folder, precision) for s, choice in Features.parse(features).choices()]
+            embedder = stack.enter_context(Embedder(backbones, folder, threads=threads))
+
+            def tuned_way(embedder=embedder, backbones=backbones) -> list[list[torch.Tensor]]:
+                torch.set_num_threads(1)
+                return [[torch.tensor(r[b.id]).float() for b in backbones] for r in embedder.embed_videos(sources)]
+
+            start_up, _ = timed(list, embedder.embed_videos(sources[:1]))
+            used = [entries[0]["precision"] for entries in embedder.precision().values()]
+            print(f"precision: {precision} ran in {used}; its first clip, with all loading, took {start_up:.1f} s")
+            ways[f"avlearn, precision: {precision}"] = tuned_way
+        rounds = [{name: timed(way) for name, way in ways.items()} for _ in range(arguments.rounds)]
+
+    for name in ways:
+        seconds = statistics.median(times[name][0] for times in rounds) / len(videos)
+        ratios = sorted(times["plain"][0] / times[name][0] for times in rounds)
+        cosine = min(
+            torch.cosine_similarity(ours, theirs).min().item()
+            for clips in zip(rounds[0][name][1], rounds[0]["plain"][1], strict=True)
+            for ours, theirs in zip(*clips, strict=True)
+        )
+        spread = f"{statistics.median(ratios):.2f}× ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+        print(f"{name:28} {seconds:7.3f} s a clip  {spread}  lowest cosine to plain {cosine:.4f}")
+        # JPEG and another scaler keep the two from being equal.
+        assert cosine > 0.98, "the two ways do not compute the same features"
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -1,0 +1,3 @@
+# Snakemake reads this without being asked.
+rerun-incomplete: true  # a killed job resumes from what it saved
+scheduler: greedy  # needs no solver, and starts many small jobs sooner

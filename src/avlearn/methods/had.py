@@ -1,0 +1,113 @@
+"""Hierarchical Augmentation and Distillation (Zuo et al.). Equation numbers are the paper's."""
+
+import torch
+from torch import Tensor
+from torch.func import functional_call
+from torch.nn.functional import cross_entropy
+
+from avlearn.config.methods import HADSettings
+from avlearn.methods.losses import kl_terms, new_class_cross_entropy
+from avlearn.methods.rehearsal import BalancedRehearsal
+from avlearn.models.classifier import Classifier, Output
+from avlearn.models.clips import Clips, FeatureStream
+from avlearn.models.fusion import Inputs
+from avlearn.models.heads import Head
+
+
+def augment(inputs: Inputs, streams: list[FeatureStream], noise: float) -> Inputs:
+    """Eq. 3. Noise λ on each of a snippet's n frames is noise λ/√n on their stored mean."""
+    return {s.name: inputs[s.name] + noise / s.frames**0.5 * torch.randn_like(inputs[s.name]) for s in streams}
+
+
+def low_level_loss(head: Head, noisy_video: Tensor, labels: Tensor) -> Tensor:
+    """Eq. 4, with the classifier held fixed. noisy_video [clips, width] is fused from Eq. 3's features."""
+    fixed = {name: parameter.detach() for name, parameter in head.named_parameters()}
+    return cross_entropy(functional_call(head, fixed, noisy_video), labels)
+
+
+def high_level_loss(head: Head, video: Tensor, labels: Tensor, noise: float) -> Tensor:
+    """Eqs. 5 and 6, with the fusion module held fixed. video [clips, width]."""
+    return cross_entropy(head(video.detach() + noise * torch.randn_like(video)), labels)
+
+
+def logit_distillation(old: Tensor, new: Tensor, temperature: float) -> Tensor:
+    """One expectation of Eq. 8 or 12. old [clips, old classes]; new [clips, all classes]."""
+    return kl_terms(old / temperature, new[:, : old.shape[1]] / temperature).sum(1).mean()
+
+
+def convex_hull(inputs: Inputs, samples: int) -> Inputs:
+    """Eqs. 10 and 11: convex combinations of a batch, the same for every stream."""
+    first = next(iter(inputs.values()))
+    weights = torch.randn(samples, len(first), device=first.device).softmax(1)
+    return {name: torch.tensordot(weights, clips, dims=1) for name, clips in inputs.items()}
+
+
+def correlation_distillation(old_noisy: Tensor, old_clean: Tensor, noisy: Tensor, clean: Tensor) -> Tensor:
+    """Eqs. 14 to 17, as a mean over the similarity matrices' entries.
+
+    Noisy features [..., rows, width] against clean ones [..., columns, width]: videos, or a video's snippets.
+    """
+    return kl_terms(old_noisy @ old_clean.mT, noisy @ clean.mT).mean()
+
+
+def forward_together(model: Classifier, batches: dict[str, Inputs]) -> dict[str, Output]:
+    """Several batches in one pass."""
+    names = [stream.name for stream in model.streams]
+    output = model({name: torch.cat([batch[name] for batch in batches.values()]) for name in names})
+    sizes = [len(batch[names[0]]) for batch in batches.values()]
+    return dict(zip(batches, map(Output, *(part.split(sizes) for part in output)), strict=True))
+
+
+class HAD(BalancedRehearsal[HADSettings]):
+    def loss(self, batch: Clips) -> Tensor:
+        """Eq. 19."""
+        settings = self.settings
+        weights = {"cls": 1.0, "ham": settings.beta, "hld": settings.gamma, "hcd": settings.eta}
+        terms = self.terms(batch, self.memory_batch())
+        return torch.stack([weights[name.partition(".")[0]] * term for name, term in terms.items()]).sum()
+
+    def terms(self, batch: Clips, exemplars: Clips) -> dict[str, Tensor]:
+        """Each unweighted term that is switched on, named by its module."""
+        settings, head = self.settings, self.model.head
+        correlates = settings.video_correlation or settings.snippet_correlation
+        batches = {"new": self.model.inputs(batch), "memory": self.model.inputs(exemplars)}
+        if settings.low_level_augmentation or correlates:
+            batches["noisy"] = augment(batches["memory"], self.streams, settings.noise)
+        if settings.distribution_logits:
+            batches |= {f"{name} hull": convex_hull(batches[name], settings.hull_samples) for name in ("new", "memory")}
+        now = forward_together(self.model, batches)
+        distils = settings.video_logits or settings.distribution_logits or correlates
+        old = forward_together(self.old_model, batches) if distils else {}
+
+        def distil_logits(*names: str) -> Tensor:
+            losses = [logit_distillation(old[name].logits, now[name].logits, settings.temperature) for name in names]
+            return torch.stack(losses).sum()
+
+        def snippets(outputs: dict[str, Output], modality: int) -> tuple[Tensor, Tensor]:
+            return outputs["noisy"].snippets[:, modality], outputs["memory"].snippets[:, modality]
+
+        def videos(outputs: dict[str, Output], modality: int) -> tuple[Tensor, Tensor]:
+            noisy, memory = snippets(outputs, modality)
+            return noisy.mean(1), torch.cat([memory, outputs["new"].snippets[:, modality]]).mean(1)
+
+        terms = {"cls": new_class_cross_entropy(now["new"].logits, batch.labels, self.old_classes)}
+        if settings.low_level_augmentation and settings.segmental:
+            terms["ham.low"] = low_level_loss(head, now["noisy"].video, exemplars.labels)
+        elif settings.low_level_augmentation:
+            terms["ham.low"] = cross_entropy(now["noisy"].logits, exemplars.labels)
+        if settings.high_level_augmentation:
+            terms["ham.high"] = high_level_loss(head, now["memory"].video, exemplars.labels, settings.noise)
+        if settings.video_logits:
+            terms["hld.video"] = distil_logits("memory", "new")
+        if settings.distribution_logits:
+            terms["hld.distribution"] = distil_logits("memory hull", "new hull")
+        for number, modality in enumerate(self.model.fusion.modalities):
+            if settings.correlation_of not in ("both", modality):
+                continue
+            if settings.video_correlation:
+                terms[f"hcd.video.{modality}"] = correlation_distillation(*videos(old, number), *videos(now, number))
+            if settings.snippet_correlation:
+                terms[f"hcd.snippet.{modality}"] = correlation_distillation(
+                    *snippets(old, number), *snippets(now, number)
+                )
+        return terms

@@ -1,0 +1,60 @@
+"""What every method is to the code that runs it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar, Generic, TypeVar
+
+import torch
+from torch import Tensor
+
+from avlearn.config.methods import MethodSettings
+from avlearn.hashing import derive_seed
+from avlearn.models.clips import Clips, FeatureStream
+
+S = TypeVar("S", bound=MethodSettings)
+Tensors = dict[str, Tensor]
+
+
+class Learner(ABC, Generic[S]):
+    """Learns phase by phase. Classes are numbered from 0 in the order in which they arrive."""
+
+    # An upper bound, not an incremental method: each phase is given the earlier classes' clips too.
+    sees_all_clips: ClassVar[bool] = False
+
+    def __init__(self, settings: S, streams: list[FeatureStream], seed: int, device: torch.device) -> None:
+        self.settings, self.streams, self.seed, self.device = settings, streams, seed, device
+        self.phase = 0  # the one being learnt, or the next
+
+    def learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None = None) -> None:
+        """One phase, after which `classes` classes are known and at most `memory` clips are kept.
+
+        `base` is the weights of a base phase that was trained on these clips with the same settings.
+        """
+        self._learn(clips.to(self.device), classes, memory, base)
+        self.phase += 1
+
+    @contextmanager
+    def seeded(self, purpose: str) -> Iterator[None]:
+        """Random numbers that depend only on the seed, the phase and their purpose, so resuming is exact."""
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            torch.manual_seed(derive_seed(self.seed, self.phase, purpose))
+            yield
+
+    @abstractmethod
+    def _learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None) -> None: ...
+
+    @abstractmethod
+    def scores(self, clips: Clips) -> Tensor:
+        """[clips, classes] for clips on `device`; the highest is the prediction."""
+
+    @abstractmethod
+    def weights(self) -> Tensors:
+        """What predicting needs."""
+
+    def carried(self) -> Tensors:
+        """What else the next phase needs."""
+        return {}
+
+    @abstractmethod
+    def restore(self, weights: Tensors, carried: Tensors) -> None: ...

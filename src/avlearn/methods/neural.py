@@ -1,0 +1,104 @@
+"""The one training loop. A method that trains the network overrides `loss`, and perhaps a hook."""
+
+import copy
+import math
+from collections.abc import Iterator
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, normalize
+
+from avlearn.config.methods import Training
+from avlearn.errors import UserError
+from avlearn.methods.learner import Learner, Tensors
+from avlearn.models.classifier import Classifier
+from avlearn.models.clips import Clips, nest, unnest
+from avlearn.progress import progress
+
+S = TypeVar("S", bound=Training)
+
+
+def class_means(features: Tensor, labels: Tensor, classes: int) -> Tensor:
+    """[classes, width]; zero for a class with no rows."""
+    sums = features.new_zeros(classes, features.shape[1]).index_add_(0, labels, features)
+    return sums / labels.bincount(minlength=classes).clamp(min=1)[:, None]
+
+
+class NeuralLearner(Learner[S]):
+    model: Classifier
+    old_model: Classifier  # frozen as the last phase left it
+    old_classes = 0  # how many classes `old_model` knows
+
+    def loss(self, batch: Clips) -> Tensor:
+        """The loss of an incremental phase."""
+        return self.base_loss(batch)
+
+    def base_loss(self, batch: Clips) -> Tensor:
+        """Eq. 2 of the HAD paper. A method that overrides this sets `shares_base = False` in its settings."""
+        return cross_entropy(self.model(batch).logits, batch.labels)
+
+    def before_phase(self, clips: Clips, memory: int) -> Clips:
+        """The clips to run the epochs over, given the phase's own. The head has already grown."""
+        return clips
+
+    def after_phase(self, clips: Clips, memory: int) -> None:
+        """Keep what later phases need of the phase's own clips."""
+
+    def _learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None) -> None:
+        if base:
+            self.restore(base, {})
+        else:
+            with self.seeded("network"):
+                self._prepare_network(clips, classes)
+        with self.seeded("before"):
+            training = self.before_phase(clips, memory)
+        if not base:
+            with self.seeded("training"):
+                self._fit(training)
+        with self.seeded("after"), torch.no_grad():
+            self.after_phase(clips, memory)
+
+    def _prepare_network(self, clips: Clips, classes: int) -> None:
+        if self.phase == 0 or self.sees_all_clips:
+            self.model = Classifier(self.streams, self.settings).to(self.device).eval()
+            if self.settings.standardize:
+                self.model.standardize_like(clips)
+        self.old_model = copy.deepcopy(self.model).requires_grad_(False)
+        self.old_classes = self.model.head.classes
+        self.model.head.grow(classes)
+        if self.settings.head_init == "class_means":
+            means = class_means(normalize(self.model.embed(clips)), clips.labels, classes)
+            self.model.head.imprint(means[self.old_classes :])
+
+    def _fit(self, clips: Clips) -> None:
+        settings = self.settings
+        per_epoch = math.ceil(len(clips) / settings.batch_size)
+        epochs = max(settings.epochs, math.ceil(settings.min_steps / per_epoch))
+        optimizer = torch.optim.Adam(self.model.parameters(), settings.learning_rate, fused=True)
+        loss_of = self.loss if self.old_classes else self.base_loss
+        self.model.train()
+        for rows in progress(self._batches(len(clips), epochs), f"phase {self.phase}", "step", epochs * per_epoch):
+            optimizer.zero_grad()
+            loss_of(clips[rows]).backward()
+            optimizer.step()
+        self.model.eval().zero_grad()
+        if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
+            raise UserError(f"Training diverged in phase {self.phase}. Lower learning_rate, or set standardize.")
+
+    def _batches(self, clips: int, epochs: int) -> Iterator[Tensor]:
+        for _ in range(epochs):
+            yield from torch.randperm(clips, device=self.device).split(self.settings.batch_size)
+
+    @torch.no_grad()
+    def scores(self, clips: Clips) -> Tensor:
+        return self.model.head(self.model.embed(clips))
+
+    def weights(self) -> Tensors:
+        return nest("network", self.model.state_dict())
+
+    def restore(self, weights: Tensors, carried: Tensors) -> None:
+        with self.seeded("restore"):
+            self.model = Classifier(self.streams, self.settings).to(self.device).eval()
+            self.model.head.grow(len(weights["network.head.weight"]))
+        self.model.load_state_dict(unnest("network", weights))

@@ -1,0 +1,117 @@
+"""Running a method over a dataset's phases, saving each and resuming after the last one saved."""
+
+import logging
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+
+from avlearn.errors import UserError
+from avlearn.files import atomic, write_json
+from avlearn.methods.learner import Learner, Tensors
+from avlearn.models.clips import Clips, FeatureStream
+from avlearn.store.view import FeatureView
+from avlearn.threads import chunks
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+WEIGHTS, CARRIED, PREDICTIONS, RECORD = (
+    "model.safetensors",
+    "carried.safetensors",
+    "predictions.safetensors",
+    "phase.json",
+)
+EVALUATION_CLIPS = 4096
+TOP = 5
+
+
+@dataclass
+class LabelledView:
+    """Some streams of a feature view, with classes numbered in the order of learning."""
+
+    view: FeatureView
+    streams: list[FeatureStream]
+    order: list[str]
+
+    def __post_init__(self) -> None:
+        self._has_sound = self.view.column("has_sound")
+        self._numbers = {label: number for number, label in enumerate(self.order)}
+
+    def read(self, rows: np.ndarray) -> Clips:
+        return Clips(
+            {stream.name: torch.from_numpy(self.view.read(stream.name, rows)) for stream in self.streams},
+            torch.from_numpy(self._has_sound[rows]),
+            torch.tensor([self._numbers[label] for label in self.view.labels[rows]]),
+        )
+
+
+def run_phases(
+    learner: Learner[Any],
+    data: LabelledView,
+    phases: list[list[str]],
+    memory: int,
+    folder: Path,
+    base: Path | None = None,
+) -> None:
+    """Bring `folder` up to the last of `phases`. `base` is a saved phase to take as the first one's network."""
+    done = next((k for k in range(len(phases)) if not (folder / f"phase{k}").exists()), len(phases))
+    if 0 < done < len(phases):
+        last = folder / f"phase{done - 1}"
+        if not (last / CARRIED).exists():
+            raise UserError(f"Phases were deleted from {folder}. Delete the whole folder and run again.")
+        learner.restore(load_file(last / WEIGHTS), load_file(last / CARRIED))
+        learner.phase = done
+
+    for k in range(done, len(phases)):
+        seen = [label for classes in phases[: k + 1] for label in classes]
+        clips = data.read(data.view.rows("train", seen if learner.sees_all_clips else phases[k]))
+        started = time.perf_counter()
+        learner.learn(clips, len(seen), memory, load_file(base / WEIGHTS) if base and k == 0 else None)
+        seconds = time.perf_counter() - started
+        del clips
+        _save_phase(learner, data, seen, seconds, folder / f"phase{k}")
+        # Exemplars and statistics can be hundreds of megabytes, and only the last phase's are needed.
+        (folder / f"phase{k - 1}" / CARRIED).unlink(missing_ok=True)
+
+
+def _predict(learner: Learner[Any], data: LabelledView, rows: np.ndarray) -> Tensors:
+    labels, top = [], []
+    for block in chunks(rows, EVALUATION_CLIPS):
+        clips = data.read(np.array(block))
+        scores = learner.scores(clips.to(learner.device))
+        labels.append(clips.labels)
+        top.append(scores.topk(min(TOP, scores.shape[1])).indices.cpu())
+    return {"rows": torch.from_numpy(rows).int(), "labels": torch.cat(labels).int(), "top": torch.cat(top).int()}
+
+
+def _save_phase(learner: Learner[Any], data: LabelledView, seen: list[str], seconds: float, folder: Path) -> None:
+    predicted = {
+        split: _predict(learner, data, rows) for split in ("val", "test") if len(rows := data.view.rows(split, seen))
+    }
+    if "test" not in predicted:
+        raise UserError(f"None of the base phase's classes has a test clip: {', '.join(seen[:10])}.")
+    accuracy = {split: 100 * (p["top"][:, 0] == p["labels"]).double().mean().item() for split, p in predicted.items()}
+    weights, carried = learner.weights(), learner.carried()
+    record = {
+        "format": FORMAT,
+        "phase": learner.phase - 1,
+        "classes": seen,
+        "accuracy": accuracy["test"],
+        "val_accuracy": accuracy.get("val"),
+        "seconds": seconds,
+        "bytes_kept": sum(tensor.nbytes for tensor in [*weights.values(), *carried.values()]),
+        "device": learner.device.type,
+        "seed": learner.seed,
+        "settings": learner.settings.model_dump(mode="json"),
+        "streams": [stream._asdict() for stream in learner.streams],
+    }
+    with atomic(folder) as scratch:
+        write_json(scratch / RECORD, record, indent=1)
+        for name, tensors in ((WEIGHTS, weights), (CARRIED, carried), (PREDICTIONS, predicted["test"])):
+            save_file({key: tensor.contiguous() for key, tensor in tensors.items()}, scratch / name)
+    log.debug("phase %d: %.1f%% over %d classes, in %.1f s", record["phase"], accuracy["test"], len(seen), seconds)

@@ -1,0 +1,63 @@
+"""The two ways in which methods rehearse exemplars."""
+
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from avlearn.config.methods import ReplaySettings
+from avlearn.methods.learner import Tensors
+from avlearn.methods.memory import at_random, herd, refill
+from avlearn.methods.neural import NeuralLearner
+from avlearn.models.clips import Clips, nest, unnest
+
+S = TypeVar("S", bound=ReplaySettings)
+
+
+class Rehearsal(NeuralLearner[S]):
+    """Keeps exemplars in equal shares of a fixed total."""
+
+    memory: Clips | None = None
+
+    def remember(self, clips: Clips, total: int) -> None:
+        select = self._by_herding if self.settings.exemplars == "herding" else at_random
+        self.memory = refill(self.memory, clips, total // self.model.head.classes, select)
+
+    def _by_herding(self, clips: Clips, count: int) -> Tensor:
+        return herd(normalize(self.model.embed(clips)), count)
+
+    def carried(self) -> Tensors:
+        return nest("memory", self.memory.tensors()) if self.memory else {}
+
+    def restore(self, weights: Tensors, carried: Tensors) -> None:
+        super().restore(weights, carried)
+        if memory := unnest("memory", carried):
+            self.memory = Clips.from_tensors(memory).to(self.device)
+
+
+class MixedRehearsal(Rehearsal[S]):
+    """As iCaRL: exemplars are shuffled in with the new clips, and new ones are chosen after the phase."""
+
+    def before_phase(self, clips: Clips, memory: int) -> Clips:
+        return clips + self.memory if self.memory else clips
+
+    def after_phase(self, clips: Clips, memory: int) -> None:
+        self.remember(clips, memory)
+
+
+class BalancedRehearsal(Rehearsal[S]):
+    """As CCIL: the memory is filled before a phase, new classes included, and is drawn from at every step."""
+
+    def before_phase(self, clips: Clips, memory: int) -> Clips:
+        if self.phase:
+            self.remember(clips, memory)
+        return clips
+
+    def after_phase(self, clips: Clips, memory: int) -> None:
+        if not self.phase:  # the base phase rehearses nothing, and herding needs its trained network
+            self.remember(clips, memory)
+
+    def memory_batch(self) -> Clips:
+        assert self.memory
+        return self.memory[torch.randperm(len(self.memory), device=self.device)[: self.settings.batch_size]]

@@ -1,0 +1,78 @@
+"""The whole trainable model: fixed standardisation, fusion, and a head."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from avlearn.config.methods import Training
+from avlearn.models.clips import Clips, FeatureStream
+from avlearn.models.fusion import HybridAttention, Inputs, video_features
+from avlearn.models.heads import HEADS
+
+BLOCK_CLIPS = 512
+
+
+class Output(NamedTuple):
+    logits: Tensor  # [clips, classes]
+    video: Tensor  # [clips, width]
+    snippets: Tensor  # [clips, modalities, snippets, width]
+
+
+class Standardizer(nn.Module):
+    """Centres one stream and scales it to unit variance overall. A clip without sound sits at the centre."""
+
+    def __init__(self, stream: FeatureStream) -> None:
+        super().__init__()
+        self.stream = stream
+        self.mean = nn.Buffer(torch.zeros(stream.width))
+        self.scale = nn.Buffer(torch.ones(()))
+
+    def _present(self, clips: Clips) -> Tensor:
+        return clips.has_sound | (self.stream.modality == "picture")
+
+    def fit(self, clips: Clips) -> None:
+        count, total, squares = 0, torch.zeros_like(self.mean, dtype=torch.float64), 0.0
+        for block in clips.blocks(BLOCK_CLIPS):
+            snippets = block.features[self.stream.name][self._present(block)].flatten(0, 1).double()
+            count, total, squares = (
+                count + len(snippets),
+                total + snippets.sum(0),
+                squares + snippets.square().sum().item(),
+            )
+        if count:
+            variance = squares / count / self.stream.width - (total / count).square().mean().item()
+            self.mean.copy_(total / count)
+            self.scale.fill_(variance**0.5 if variance > 1e-12 else 1)
+
+    def forward(self, clips: Clips) -> Tensor:
+        return (clips.features[self.stream.name].float() - self.mean) * (self._present(clips) / self.scale)[
+            :, None, None
+        ]
+
+
+class Classifier(nn.Module):
+    def __init__(self, streams: list[FeatureStream], settings: Training) -> None:
+        super().__init__()
+        self.streams = streams
+        self.standardizers = nn.ModuleList(Standardizer(stream) for stream in streams)
+        self.fusion = HybridAttention(streams, settings.width, settings.dropout)
+        self.head = HEADS[settings.head](settings.width)
+
+    def standardize_like(self, clips: Clips) -> None:
+        for standardizer in self.standardizers:
+            assert isinstance(standardizer, Standardizer)
+            standardizer.fit(clips)
+
+    def inputs(self, clips: Clips) -> Inputs:
+        return {stream.name: scaled(clips) for stream, scaled in zip(self.streams, self.standardizers, strict=True)}
+
+    def forward(self, clips: Clips | Inputs) -> Output:
+        snippets = self.fusion(self.inputs(clips) if isinstance(clips, Clips) else clips)
+        video = video_features(snippets)
+        return Output(self.head(video), video, snippets)
+
+    @torch.no_grad()
+    def embed(self, clips: Clips) -> Tensor:
+        """Video-level features of any number of clips. Call it outside training, where dropout is off."""
+        return torch.cat([self(block).video for block in clips.blocks(BLOCK_CLIPS)])

@@ -1,0 +1,115 @@
+"""Collecting saved runs into a results document."""
+
+import platform
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import combinations
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from avlearn.datasets.clip import SPLITS
+from avlearn.files import read_json
+from avlearn.report.intervals import Estimate, interval, paired_difference, winner
+from avlearn.report.metrics import PhaseOutcome, mean_accuracy, mean_over_runs, plain, run_metrics
+from avlearn.store.view import FeatureView
+
+FORMAT = 1
+UPPER_BOUND = "joint"
+PRETRAINED_ON = {"r2plus1d_18": "Kinetics-400", "r3d_18": "Kinetics-400", "vggish": "YouTube sound"}
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    folder: str
+    records: list[dict[str, Any]]
+    metrics: dict[str, Any]
+    estimates: dict[str, Estimate]
+
+    @classmethod
+    def load(cls, folder: str, base: str | None, increments: int, rows: int) -> Self:
+        folders = [Path(folder, f"phase{k}") for k in range(increments + 1)]
+        records = [read_json(phase / "phase.json") for phase in folders]
+        phases = [
+            PhaseOutcome(record["classes"], **load_file(phase / "predictions.safetensors"))
+            for phase, record in zip(folders, records, strict=True)
+        ]
+        shared = [read_json(Path(base, "phase0", "phase.json"))] if base else []
+        metrics = run_metrics(phases) | {
+            "val_accuracy": np.array([record["val_accuracy"] for record in records], float),
+            "seconds": sum(record["seconds"] for record in records + shared),
+            "bytes_kept": records[-1]["bytes_kept"],
+        }
+        return cls(
+            folder, records, metrics, {"aia": mean_accuracy(phases, rows), "fia": mean_accuracy(phases[-1:], rows)}
+        )
+
+
+def collect(view: FeatureView, methods: dict[str, tuple[str, list[SavedRun]]], note: str) -> dict[str, Any]:
+    """`methods` maps each name to its registered method and its runs, one a seed."""
+    units = _independent_units(view)
+    estimates = {
+        metric: {name: [run.estimates[metric] for run in runs] for name, (_, runs) in methods.items()}
+        for metric in ("aia", "fia")
+    }
+    records = next(iter(methods.values()))[1][0].records
+    rivals = [name for name, (method, _) in methods.items() if method != UPPER_BOUND]
+    return {
+        "format": FORMAT,
+        "dataset": view.attrs["dataset"],
+        "phases": len(records) - 1,
+        "clips": {split: int((view.splits == split).sum()) for split in SPLITS}
+        | {"skipped": len(view.attrs["skipped"])},
+        "classes": [len(record["classes"]) for record in records],
+        "notes": [*filter(None, [note]), *_caveats(view.attrs["backbones"])],
+        "methods": {
+            name: _summary(method, runs)
+            | {f"{m}_interval": plain(np.clip(interval(estimates[m][name], units), 0, 100)) for m in estimates}
+            for name, (method, runs) in methods.items()
+        },
+        "differences": [
+            {"first": a, "second": b, **plain({m: paired_difference(e[a], e[b], units) for m, e in estimates.items()})}
+            for a, b in combinations(methods, 2)
+        ],
+        "winner": {metric: winner({name: runs[name] for name in rivals}, units) for metric, runs in estimates.items()},
+        "backbones": view.attrs["backbones"],
+        "versions": {"python": platform.python_version()}
+        | {name: version(name) for name in ("avlearn", "torch", "av")},
+    }
+
+
+def _summary(method: str, runs: list[SavedRun]) -> dict[str, Any]:
+    return {
+        **plain(mean_over_runs([run.metrics for run in runs])),
+        "method": method,
+        "settings": runs[0].records[0]["settings"],
+        "runs": [
+            {
+                **{key: run.records[-1][key] for key in ("seed", "device")},
+                **plain(run.metrics),
+                "class_order": run.records[-1]["classes"],
+                "folder": run.folder,
+            }
+            for run in runs
+        ],
+    }
+
+
+def _independent_units(view: FeatureView) -> np.ndarray:
+    tested = view.splits == "test"
+    pairs = zip(view.column("group")[tested], view.column("clip")[tested], strict=True)
+    units = np.full(len(tested), -1)
+    units[tested] = np.unique([group or clip for group, clip in pairs], return_inverse=True)[1]
+    return units
+
+
+def _caveats(backbones: dict[str, dict[str, Any]]) -> list[str]:
+    caveats = []
+    for name, backbone in backbones.items():
+        if not backbone["official"]:
+            caveats.append(f"{name} has unofficial weights (SHA-256 {backbone['sha256'][:12]}).")
+        elif source := PRETRAINED_ON.get(backbone["model"]):
+            caveats.append(f"{name} was trained on {source}, so it may have seen test clips that come from there.")
+    return caveats

@@ -1,0 +1,58 @@
+"""The table of one results document."""
+
+from typing import Any
+
+from avlearn.report.results import UPPER_BOUND
+from avlearn.report.table import Bold, Table
+
+Results = dict[str, Any]
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    return "" if value is None else f"{value:.{digits}f}"
+
+
+def span(interval: list[float | None]) -> str:
+    return "" if interval[0] is None else f"{interval[0]:.1f} to {interval[1]:.1f}"
+
+
+def score(results: Results, name: str, metric: str) -> str:
+    text = number(results["methods"][name][metric])
+    return Bold(text) if results["winner"][metric] == name else text
+
+
+def label(results: Results, name: str) -> str:
+    return f"{name} (upper bound)" if results["methods"][name]["method"] == UPPER_BOUND else name
+
+
+def reading_notes(results: Results) -> list[str]:
+    seeds, clips = len(next(iter(results["methods"].values()))["runs"]), results["clips"]
+    if seeds == 1:
+        basis = f"One seed on {clips['test']} test clips: 95% intervals cover the clips only, and no winner is marked."
+    else:
+        basis = (
+            f"Mean of {seeds} seeds on {clips['test']} test clips, with 95% intervals over both. "
+            "A method is in bold only if it beats every other incremental one in a paired test."
+        )
+    skipped = [f"Clips left out: {clips['skipped']}. The feature store's attributes say which and why."]
+    return [basis, *(skipped if clips["skipped"] else []), *results["notes"]]
+
+
+def summary_table(results: Results) -> Table:
+    rows = [
+        [
+            label(results, name),
+            *(cell for m in ("aia", "fia") for cell in (score(results, name, m), span(method[f"{m}_interval"]))),
+            number(method["top5"][-1]),
+            number(method["forgetting"]),
+            number(method["seconds"]),
+            number(method["bytes_kept"] / 1e6),
+        ]
+        for name, method in results["methods"].items()
+    ]
+    return Table(
+        f"{results['dataset']}: {results['classes'][0]} base classes, {results['classes'][-1]} after phase {results['phases']}",
+        ["Method", "AIA", "AIA interval", "FIA", "FIA interval", "Top-5", "Forgetting", "Train (s)", "Kept (MB)"],
+        rows,
+        reading_notes(results),
+    )

@@ -1,0 +1,84 @@
+"""A table of text, written as Markdown, CSV or LaTeX. Users' names stay text in each."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass, field
+
+from tabulate import tabulate
+
+NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # special at the start of a row
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "β": r"$\beta$",
+    "γ": r"$\gamma$",
+    "η": r"$\eta$",
+    "λ": r"$\lambda$",
+}
+
+
+class Bold(str):
+    """A cell to stress."""
+
+
+@dataclass
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    notes: list[str] = field(default_factory=list)
+
+    def _is_numeric(self, column: int) -> bool:
+        return all(NUMBER.fullmatch(row[column]) for row in self.rows if row[column])
+
+    def markdown(self) -> str:
+        def text(cell: str) -> str:
+            # An underscore inside a word is no emphasis, and is left readable.
+            escaped = re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(cell.split()))
+            return f"**{escaped}**" if isinstance(cell, Bold) else escaped
+
+        grid = tabulate(
+            [[text(cell) for cell in row] for row in self.rows],
+            [text(cell) for cell in self.header],
+            "pipe",
+            disable_numparse=True,
+            colalign=["right" if self._is_numeric(column) else "left" for column in range(len(self.header))],
+        )
+        return "\n\n".join([f"## {text(self.title)}", grid, *map(text, self.notes)]) + "\n"
+
+    def csv(self) -> str:
+        def text(cell: str) -> str:
+            is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(cell)
+            return f"'{cell}" if is_formula else cell
+
+        buffer = io.StringIO()
+        csv.writer(buffer, lineterminator="\n").writerows(map(text, row) for row in [self.header, *self.rows])
+        return buffer.getvalue()
+
+    def latex(self) -> str:
+        """A `table` environment that needs booktabs and adjustbox; a long one is a `longtable` instead."""
+
+        def text(cell: str) -> str:
+            escaped = "".join(LATEX.get(character, character) for character in " ".join(cell.split()))
+            return f"\\textbf{{{escaped}}}" if isinstance(cell, Bold) else escaped
+
+        def line(cells: list[str]) -> str:
+            return " & ".join(map(text, cells)) + r" \\"
+
+        columns = "".join("r" if self._is_numeric(column) else "l" for column in range(len(self.header)))
+        caption = f"\\caption{{{text(' '.join([f'{self.title}.', *self.notes]))}}}"
+        head, body = [r"\toprule", line(self.header), r"\midrule"], [*map(line, self.rows), r"\bottomrule"]
+        if len(self.rows) > 40:
+            lines = [f"\\begin{{longtable}}{{{columns}}}", caption + r" \\", *head, *body, r"\end{longtable}"]
+        else:
+            tabular = [f"\\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}"]
+            fitted = [r"\begin{adjustbox}{max width=\linewidth}", *tabular, r"\end{adjustbox}"]
+            lines = [r"\begin{table}[htbp]", r"\centering", caption, *fitted, r"\end{table}"]
+        return "\n".join(lines) + "\n"

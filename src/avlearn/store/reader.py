@@ -1,0 +1,46 @@
+"""Reading clips' rows from whichever batches hold them."""
+
+from collections import defaultdict
+from functools import cache
+from typing import Any
+
+import numpy as np
+import zarr
+
+from avlearn.store.batch import array, open_group, read_rows
+from avlearn.store.ledger import Batch
+
+
+class BatchReader:
+    def __init__(self, batches: list[Batch]) -> None:
+        self._batches = batches
+        self._groups = [open_group(batch.data) for batch in batches]
+        self._array = cache(lambda number, name: array(self._groups[number], name))
+        self._places: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self.errors: dict[str, str] = {}
+        for number, batch in enumerate(batches):
+            errors = read_rows(self._array(number, "error")).tolist()
+            for row, (clip, error) in enumerate(zip(batch.spec["clips"], errors, strict=True)):
+                self._places[clip].append((number, row))
+                if error:
+                    self.errors[clip] = error
+
+    def notes(self) -> list[Any]:
+        return [note for group in self._groups for note in group.attrs.asdict()["notes"]]  # type: ignore[union-attr]
+
+    def read(self, clips: list[str], name: str, product: str | None = None) -> np.ndarray:
+        """The array `name` for readable clips, from batches that hold `product`, or from any."""
+        by_batch = defaultdict(list)
+        for position, clip in enumerate(clips):
+            number, row = next(
+                place
+                for place in self._places[clip]
+                if not product or product in self._batches[place[0]].spec["products"]
+            )
+            by_batch[number].append((position, row))
+        like: zarr.Array = self._array(next(iter(by_batch)), name)
+        values = np.empty((len(clips), *like.shape[1:]), like.dtype)
+        for number, places in by_batch.items():
+            positions, rows = np.array(places).T
+            values[positions] = read_rows(self._array(number, name), rows)
+        return values

@@ -1,0 +1,68 @@
+"""A dataset's own copy of its rows, in one Zarr store that xarray opens."""
+
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import zarr
+
+from avlearn.datasets.clip import Clip
+from avlearn.files import atomic
+from avlearn.progress import progress
+from avlearn.store.batch import FACTS, FORMAT, array, create_array, open_group, read_rows
+from avlearn.store.reader import BatchReader
+
+
+class Variable(NamedTuple):
+    name: str
+    stored_as: str
+    product: str | None  # which batches hold it; None if all do
+    dimensions: tuple[str, ...]  # after `clip`
+    attrs: dict[str, Any]
+
+
+def write_view(
+    path: Path, clips: list[Clip], reader: BatchReader, variables: list[Variable], attrs: dict[str, Any]
+) -> None:
+    ids = [clip.id for clip in clips]
+    coordinates = {
+        "clip": np.array([clip.name for clip in clips], "T"),
+        **{key: np.array([getattr(clip, key) for clip in clips], "T") for key in ("label", "split", "group")},
+        **{fact: reader.read(ids, fact) for fact in FACTS if fact != "error"},
+    }
+    with atomic(path) as scratch:
+        group = zarr.create_group(scratch, attributes={"format": FORMAT, **attrs})
+        for name, values in coordinates.items():
+            create_array(group, name, len(ids), np.asarray(values[0]), ["clip"])[:] = values
+        for variable in variables:
+            example = reader.read(ids[:1], variable.stored_as, variable.product)[0]
+            target = create_array(group, variable.name, len(ids), example, ["clip", *variable.dimensions])
+            target.update_attributes({"coordinates": " ".join(list(coordinates)[1:]), **variable.attrs})
+            step = 8 * target.chunks[0]
+            for start in progress(range(0, len(ids), step), variable.name, "block"):
+                target[start : start + step] = reader.read(
+                    ids[start : start + step], variable.stored_as, variable.product
+                )
+        # xarray warns without consolidated metadata, and Zarr warns that version 3 does not specify it.
+        with warnings.catch_warnings(action="ignore"):
+            zarr.consolidate_metadata(scratch)
+
+
+class FeatureView:
+    """`features/<dataset>.zarr`, read a few classes at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self._group = open_group(path)
+        self.attrs: dict[str, Any] = dict(self._group.attrs)
+        self.labels, self.splits = self.column("label"), self.column("split")
+
+    def column(self, name: str) -> np.ndarray:
+        return read_rows(array(self._group, name))
+
+    def rows(self, split: str, classes: list[str]) -> np.ndarray:
+        wanted = set(classes)
+        return np.flatnonzero((self.splits == split) & [label in wanted for label in self.labels.tolist()])
+
+    def read(self, name: str, rows: np.ndarray) -> np.ndarray:
+        return read_rows(array(self._group, name), rows)

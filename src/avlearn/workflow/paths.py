@@ -1,0 +1,47 @@
+"""Where things lie in a working directory. The same functions give the rules their patterns."""
+
+from pathlib import Path
+
+STORE = Path("store")
+
+
+def backbone(key: str) -> Path:
+    return STORE / "backbones" / f"{key}.json"
+
+
+def index(dataset: str) -> Path:
+    return STORE / "index" / f"{dataset}.json"
+
+
+def hash_cache(dataset: str) -> Path:
+    return STORE / "hashes" / f"{dataset}.json"
+
+
+def plan(kind: str, dataset: str) -> Path:
+    return STORE / "plans" / kind / f"{dataset}.json"
+
+
+def view(kind: str, dataset: str) -> Path:
+    return Path("decoded" if kind == "frames" else "features", f"{dataset}.zarr")
+
+
+def base_run(dataset: str, classes: int | str, seed: int | str, digest: str) -> Path:
+    return STORE / "runs" / dataset / f"base{classes}" / f"seed{seed}" / digest
+
+
+def run(dataset: str, increments: int | str, seed: int | str, digest: str) -> Path:
+    return STORE / "runs" / dataset / f"{increments}phase" / f"seed{seed}" / digest
+
+
+def trained(run_folder: Path, phase: int | str) -> Path:
+    """The marker of a run that has reached `phase`."""
+    return run_folder / f"phase{phase}.done"
+
+
+def results(dataset: str, increments: int | str) -> dict[str, Path]:
+    name = f"{dataset}_{increments}phase"
+    return {
+        "json": Path("results", f"{name}.json"),
+        "table": Path("results", "tables", f"{name}.md"),
+        "figure": Path("results", "figures", f"{name}.png"),
+    }

@@ -1,0 +1,59 @@
+"""The jobs that come before extraction: the index and the plan."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from avlearn.config.schema import DatasetFiles
+from avlearn.datasets.index import Index, build_index
+from avlearn.extractors.backbone import Backbone, wanted_frames
+from avlearn.files import write_json
+from avlearn.hashing import digest
+from avlearn.media.grid import frames_product
+from avlearn.store.ledger import Batch, Kind, Ledger
+from avlearn.workflow import paths
+from avlearn.workflow.plan import Plan
+
+log = logging.getLogger(__name__)
+
+
+def index(dataset: str, files: dict[str, Any], threads: int) -> None:
+    build_index(DatasetFiles.parse(files), paths.hash_cache(dataset), threads).save(paths.index(dataset))
+
+
+def plan(
+    dataset: str, kind: Kind, backbone_files: list[str], keep_frames: bool, batch_clips: int, threads: int
+) -> None:
+    table = Index.load(paths.index(dataset))
+    backbones = [Backbone.model_validate_json(Path(file).read_bytes()) for file in backbone_files]
+    by_id = {clip.id: clip for clip in table.clips}
+
+    def cover(kind: Kind, products: dict[str, Any], frames: list[Batch]) -> list[Batch]:
+        batches = Ledger(paths.STORE, kind).cover(list(by_id), list(products), batch_clips)
+        for batch in (batch for batch in batches if not batch.data.exists()):
+            members = set(batch.spec["clips"])
+            clips = [by_id[clip] for clip in batch.spec["clips"]]
+            inputs = {
+                "products": [products[product] for product in batch.spec["products"]],
+                "sources": [(str(Path(table.root, clip.path)), clip.start, clip.end) for clip in clips],
+                "stamps": [table.stamps[clip.path] for clip in clips],
+                "frames": [kept.name for kept in frames if not members.isdisjoint(kept.spec["clips"])],
+            }
+            write_json(batch.inputs, inputs)
+            log.info("to do: %d clips, %s", len(clips), ", ".join(batch.spec["products"]))
+        return batches
+
+    geometries = {frames_product(geometry): geometry for geometry in wanted_frames(backbones) or [None]}
+    extractors = {backbone.id: backbone.model_dump(mode="json") for backbone in backbones}
+    frames = cover("frames", geometries, []) if keep_frames or kind == "frames" else []
+    batches = frames if kind == "frames" else cover("features", extractors, frames)
+    described = [backbone.summary(0) for backbone in backbones] if kind == "features" else list(geometries)
+    Plan(
+        kind=kind,
+        backbones=backbones,
+        batch_names=[batch.name for batch in batches],
+        frame_batch_names=[batch.name for batch in frames if kind == "features"],
+        classes=sorted({clip.label for clip in table.clips}),
+        data_digest=digest([(clip.id, clip.label, clip.split) for clip in table.clips]),
+        view_digest=digest(table.clips, table.skipped, described),
+    ).save(paths.plan(kind, dataset))

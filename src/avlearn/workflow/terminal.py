@@ -1,0 +1,39 @@
+"""What the user reads when a run ends."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from avlearn.errors import UserError
+
+T = TypeVar("T")
+
+
+def explained(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Wrap a rule's function so that a user's mistake ends the run with its message, not a traceback."""
+
+    def call(wildcards: Any) -> T:
+        try:
+            return function(wildcards)
+        except UserError as error:
+            sys.exit(f"avlearn: {error}")
+
+    return call
+
+
+def _written_since(pattern: str, since: float) -> list[Path]:
+    return [path for path in sorted(Path().glob(pattern)) if path.stat().st_mtime >= since]
+
+
+def print_tables(since: float) -> None:
+    for table in _written_since("results/tables/*phase.md", since):
+        print(f"\n{table.read_text(encoding='utf-8')}")
+
+
+def print_errors(since: float) -> None:
+    """Repeat failed jobs' messages, which Snakemake's own report has pushed off the screen."""
+    texts = (log.read_text(encoding="utf-8") for log in _written_since("logs/**/*.log", since))
+    for message in dict.fromkeys(f"\n{text}".partition("\nERROR ")[2] for text in texts):
+        if message:
+            print(f"\navlearn: {message}", file=sys.stderr)

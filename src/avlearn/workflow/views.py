@@ -1,0 +1,36 @@
+"""The job that writes `features/<dataset>.zarr` or `decoded/<dataset>.zarr`."""
+
+from typing import Any
+
+from avlearn.datasets.index import Index
+from avlearn.errors import UserError
+from avlearn.extractors.backbone import wanted_frames
+from avlearn.hashing import canonical
+from avlearn.store.frames import frame_variables
+from avlearn.store.ledger import Kind
+from avlearn.store.reader import BatchReader
+from avlearn.store.view import Variable, write_view
+from avlearn.workflow import paths
+from avlearn.workflow.plan import Plan
+
+
+def view(dataset: str, kind: Kind, threads: int) -> None:
+    plan, table = Plan.load(paths.plan(kind, dataset)), Index.load(paths.index(dataset))
+    reader = BatchReader(plan.batches)
+    clips = [clip for clip in table.clips if clip.id not in reader.errors]
+    skipped = table.skipped | {clip.name: reader.errors[clip.id] for clip in table.clips if clip.id in reader.errors}
+    if not clips:
+        raise UserError("No clip of {} is readable. For one, {}: {}.".format(dataset, *next(iter(skipped.items()))))
+    attrs: dict[str, Any] = {"dataset": dataset, "data_digest": plan.data_digest, "skipped": skipped}
+
+    if kind == "frames":
+        variables = frame_variables(list(wanted_frames(plan.backbones)))
+    else:
+        variables, attrs["backbones"], notes = [], {}, reader.notes()
+        for backbone in plan.backbones:
+            name, key = backbone.name, backbone.id
+            computed = {canonical(entry): entry for note in notes for entry in note.get(key, [])}
+            summary = backbone.summary(reader.read([clips[0].id], key, key).shape[-1])
+            attrs["backbones"][name] = summary | {"computed": list(computed.values())}
+            variables.append(Variable(name, key, key, (f"{name}_time", f"{name}_feature"), summary))
+    write_view(paths.view(kind, dataset), clips, reader, variables, attrs)

@@ -1,0 +1,19 @@
+import os
+
+import pytest
+import torch
+
+torch.set_num_threads(1)  # as training jobs run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Networks are converted by the code under test, not read from an earlier run's cache."""
+    os.environ["AVLEARN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def paper_features(tmp_path_factory):
+    from seeded_checkpoints import write_checkpoints
+
+    return write_checkpoints(tmp_path_factory.mktemp("checkpoints"))

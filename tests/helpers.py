@@ -1,0 +1,82 @@
+"""What several test files share."""
+
+import json
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import torch
+import yaml
+
+from avlearn.config.methods import METHODS
+from avlearn.methods.registry import create_learner
+from avlearn.models.clips import Clips, FeatureStream
+
+REPOSITORY = Path(__file__).parents[1]
+STREAMS = [
+    FeatureStream("heard", "sound", 6),
+    FeatureStream("still", "picture", 9, 4),
+    FeatureStream("moving", "picture", 5),
+]
+TINY = {"width": 16, "learning_rate": 3e-3, "epochs": 2, "min_steps": 12, "batch_size": 8}
+
+
+def simulated_clips(labels, seed=0, spread=1.0, streams=STREAMS):
+    """Gaussian clusters: a class has the same centre whatever the seed."""
+    labels = torch.as_tensor(labels)
+    centres, noise = torch.Generator().manual_seed(99), torch.Generator().manual_seed(seed)
+    features = {}
+    for stream in streams:
+        means = torch.randn(100, 1, stream.width, generator=centres)[labels]
+        features[stream.name] = (means + spread * torch.randn(len(labels), 10, stream.width, generator=noise)).half()
+    return Clips(features, torch.ones(len(labels), dtype=torch.bool), labels)
+
+
+def tiny_learner(method, seed=0, device="cpu", **settings):
+    known = {key: value for key, value in TINY.items() if key in METHODS[method][1].model_fields}
+    return create_learner(method, known | settings, STREAMS, seed, torch.device(device))
+
+
+def teach(learner, phases=(4, 6, 8), clips_per_class=6, memory=16):
+    known = 0
+    for classes in phases:
+        first = 0 if learner.sees_all_clips else known
+        learner.learn(simulated_clips(list(range(first, classes)) * clips_per_class, seed=classes), classes, memory)
+        known = classes
+    return learner
+
+
+def ffmpeg(*arguments):
+    import imageio_ffmpeg
+
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-y", *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True).stdout
+
+
+class Workdir:
+    """A working directory in which the real Snakefile runs."""
+
+    def __init__(self, folder, **config):
+        self.folder, self.config = Path(folder), config
+
+    def attempt(self, *arguments, cores=2):
+        (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config))
+        command = [sys.executable, "-m", "snakemake", "-s", REPOSITORY / "Snakefile", "-d", self.folder]
+        ran = subprocess.run([*command, "--cores", str(cores), *arguments], capture_output=True, text=True)
+        self.output = ran.stdout + ran.stderr
+        return ran.returncode
+
+    def run(self, *arguments, cores=2):
+        """How many jobs of each rule ran."""
+        assert self.attempt(*arguments, cores=cores) == 0, self.output[-6000:]
+        return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", self.output))
+
+    def read(self, path):
+        return json.loads((self.folder / path).read_text())
+
+    def batches(self, kind="features"):
+        """The spec of each whole batch, by name."""
+        whole = (self.folder / "store" / kind).glob("*/data.zarr")
+        return {data.parent.name: self.read(data.parent / "spec.json") for data in whole}

@@ -1,0 +1,88 @@
+import re
+import subprocess
+import sys
+
+import pytest
+import yaml
+from helpers import REPOSITORY
+
+from avlearn.config.methods import Training
+from avlearn.config.schema import Compute, Config, Dataset, Experiment, Split
+from avlearn.errors import UserError
+
+
+def parse(text):
+    return Config.parse(yaml.safe_load(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: [0]", "unknown key 'seed'; did you mean 'seeds'"),
+        ("training: {learning_rte: 1}", "training: unknown key 'learning_rte'; did you mean 'learning_rate'"),
+        ("datasets: {a: {root: x, memroy: 3}}", "datasets.a: unknown key 'memroy'; did you mean 'memory'"),
+        ("datasets: {a: {root: x, split: {tset: 1}}}", "datasets.a.split: unknown key 'tset'; did you mean 'test'"),
+        ("datasets: {a: {root: x, layout: tabel}}", "unknown layout 'tabel'; did you mean 'table'"),
+        ("datasets: {a: {root: x, methods: [jont]}}", "unknown method 'jont'; did you mean 'joint'"),
+        ("datasets: {a: {layout: table}}", "datasets.a.root: Field required"),
+        ("datasets: {a b: {root: x}}", "a name is part of file names"),
+        ("features: lihgt", "unknown preset 'lihgt'; did you mean 'light'"),
+        ("features: {image: {model: a/b, sha265: x}}", "did you mean 'sha256'"),
+        ("features: {image: [a/b, c/b]}", "each backbone may be named once"),
+        ("methods: [HAD]", "unknown method 'HAD'; did you mean 'had'"),
+        ("variants: {had: {betta: 1}}", "variants.had: unknown key 'betta'; did you mean 'beta'"),
+        ("variants: {mine: {beta: 1}}", "say which method this varies"),
+        ("training: {epochs: 0}", "training.epochs: Input should be greater than 0"),
+        ("seeds: [1, 1]", "each value once"),
+    ],
+)
+def test_a_mistake_is_named_with_its_cure(text, message):
+    with pytest.raises(UserError, match=re.escape(message)):
+        parse(text)
+
+
+def test_the_shipped_config_shows_every_key_with_its_default():
+    text = (REPOSITORY / "config.yaml").read_text()
+    assert parse(text).model_dump() == Config().model_dump()
+    shown = yaml.safe_load(re.sub(r"(?m)^  # ", "  ", text))
+    mine = shown["datasets"]["mine"]
+    assert set(shown) == set(Config.model_fields)
+    assert shown["training"] == Training().model_dump()
+    assert shown["compute"] == Compute().model_dump()
+    assert mine["split"] == Split().model_dump()
+    assert mine == Dataset(root="data/mine").model_dump(exclude=set(Experiment.model_fields))
+
+
+def test_builtin_datasets_follow_table_1_and_keep_the_papers_settings():
+    config = parse("datasets: {avk200: {root: elsewhere}}")
+    for name, expected in {"avk100": (100, 50, 1000), "avk200": (200, 100, 2000), "avk400": (400, 200, 4000)}.items():
+        dataset = config.dataset(name)
+        assert (dataset.classes, dataset.base_classes, dataset.memory) == expected
+        _, had = config.method("had", dataset)
+        assert (had.learning_rate, had.epochs, had.batch_size, had.head) == (3e-5, 10, 256, "linear")
+        assert (had.noise, had.beta, had.gamma, had.eta) == (0.05, 5, 0.2, 25)
+    assert config.dataset("avk200").root == "elsewhere"
+
+
+def test_the_nearer_setting_wins():
+    config = parse("""
+        seeds: [1, 2]
+        training: {epochs: 3, width: 64, dropout: 0}
+        variants: {slim: {method: had, width: 8}}
+        datasets: {avk100: {seeds: 7, training: {epochs: 4}}}
+    """)
+    dataset = config.dataset("avk100")
+    method, slim = config.method("slim", dataset)
+    assert (method, dataset.seeds) == ("had", [7])
+    assert (slim.learning_rate, slim.dropout, slim.epochs, slim.width) == (3e-5, 0, 4, 8)
+
+
+def test_the_conda_environment_has_the_tested_pins():
+    pins = yaml.safe_load((REPOSITORY / "envs/avlearn.yaml").read_text())["dependencies"][-1]["pip"]
+    assert pins
+    assert set(pins) <= set((REPOSITORY / "envs/constraints.txt").read_text().splitlines())
+
+
+def test_what_the_snakefile_imports_is_light():
+    check = "import sys, avlearn.workflow.project; assert not {'torch', 'zarr', 'av'} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -1,0 +1,49 @@
+"""Everything that needs a CUDA device. Needs neither Snakemake nor a network."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import simulated_clips, teach, tiny_learner
+
+from avlearn import synthetic
+from avlearn.config.features import Features
+from avlearn.config.methods import METHODS
+from avlearn.extractors.backbone import wanted_frames
+from avlearn.extractors.embed import Embedder
+from avlearn.extractors.families import FAMILIES
+from avlearn.extractors.resolve import resolve
+from avlearn.extractors.weights import find_weights
+from avlearn.media.decode import decode
+from avlearn.media.grid import Source
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def test_half_precision_on_every_gpu_matches_eager_float32_on_the_cpu(paper_features, tmp_path):
+    synthetic.write_clip(tmp_path / "clip.mp4", "rings", "siren", seconds=2)
+    source = Source(str(tmp_path / "clip.mp4"))
+    backbones = [resolve(choice, stream, tmp_path) for stream, choice in Features.parse(paper_features).choices()]
+    with Embedder(backbones, tmp_path, "cuda", threads=4) as embedder:
+        records = list(embedder.embed_videos([source] * 40 * torch.cuda.device_count()))
+        used = [entry for entries in embedder.precision().values() for entry in entries]
+    assert len(used) == 3 * torch.cuda.device_count()
+    assert all(entry["precision"] == "float16" and entry["cosine"] >= 0.999 for entry in used)
+
+    clip = decode(source, wanted_frames(backbones))
+    for backbone in backbones:
+        extractor = FAMILIES[backbone.family](backbone)
+        expected = extractor.snippets(
+            extractor.network(find_weights(backbone.choice, tmp_path)[0])(extractor.rows(clip)), clip
+        )
+        features = torch.from_numpy(np.stack([record[backbone.id] for record in records])).float()
+        assert torch.cosine_similarity(features, expected[None], dim=2).min() >= 0.999
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_method_trains_on_the_gpu_and_is_restored_on_the_cpu(method):
+    learner, restored = teach(tiny_learner(method, device="cuda")), tiny_learner(method)
+    restored.restore(*({k: v.cpu() for k, v in part.items()} for part in (learner.weights(), learner.carried())))
+    clips = simulated_clips(list(range(8)) * 10, seed=77)
+    scores = learner.scores(clips.to(learner.device)).cpu()
+    torch.testing.assert_close(scores, restored.scores(clips), atol=1e-2, rtol=1e-2)
+    assert (scores.argmax(1) == clips.labels).float().mean() > (0.25 if method == "finetune" else 0.8)

@@ -1,0 +1,164 @@
+"""HAD's terms against the paper's equations, written out with loops and plain numbers."""
+
+import math
+
+import pytest
+import torch
+from helpers import STREAMS, simulated_clips, teach, tiny_learner
+
+from avlearn.methods import had
+from avlearn.models.fusion import HybridAttention
+
+SWITCHES = {
+    "low_level_augmentation": {"ham.low"},
+    "high_level_augmentation": {"ham.high"},
+    "video_logits": {"hld.video"},
+    "distribution_logits": {"hld.distribution"},
+    "video_correlation": {"hcd.video.sound", "hcd.video.picture"},
+    "snippet_correlation": {"hcd.snippet.sound", "hcd.snippet.picture"},
+}
+NEW, EXEMPLARS = simulated_clips([4, 5, 4], seed=1), simulated_clips([0, 3, 5, 2], seed=2)
+
+
+def softmax(values):
+    powers = [math.exp(value - max(values)) for value in values]
+    return [power / sum(powers) for power in powers]
+
+
+def kl(p, q):
+    return sum(a * math.log(a / b) for a, b in zip(p, q, strict=True))
+
+
+def mean(values):
+    values = list(values)
+    return sum(values) / len(values)
+
+
+def trained(**settings):
+    return teach(tiny_learner("had", **settings), phases=(4, 6))
+
+
+@pytest.mark.parametrize("head", ["linear", "cosine"])
+def test_every_term_matches_its_equation(head):
+    learner = trained(head=head, noise=0.7, hull_samples=3)
+    now, old = learner.model.requires_grad_(False), learner.old_model
+    for model in (now, old):
+        model.fusion.output_norm.weight *= 0.4  # so that the similarity softmaxes are not all one-hot
+    torch.manual_seed(5)
+    terms = learner.terms(NEW, EXEMPLARS)
+
+    torch.manual_seed(5)  # the same draws, in the same order
+    z = {stream.name: torch.randn(4, 10, stream.width) for stream in STREAMS}
+    new_alphas, memory_alphas, z_video = torch.randn(3, 3), torch.randn(3, 4), torch.randn(4, 16)
+    new, memory = ([now.inputs(clips[i : i + 1]) for i in range(len(clips))] for clips in (NEW, EXEMPLARS))
+    noisy = [
+        {s.name: f[s.name] + 0.7 * z[s.name][i] / math.sqrt(s.frames) for s in STREAMS} for i, f in enumerate(memory)
+    ]
+
+    def h(model, clip, modality):
+        return list(model.fusion(clip)[0, model.fusion.modalities.index(modality)])
+
+    def video(model, clip):  # Eq. 1
+        return mean(h(model, clip, "sound")) + mean(h(model, clip, "picture"))
+
+    def logits(model, feature):
+        if head == "linear":
+            return [float(w @ feature + b) for w, b in zip(model.head.weight, model.head.bias, strict=True)]
+        return [float(model.head.scale * (w @ feature) / w.norm() / feature.norm()) for w in model.head.weight]
+
+    def ce(scores, label):
+        return -math.log(softmax(scores)[label])
+
+    def logit_kl(clip):
+        return kl(*(softmax([x / 2 for x in logits(model, video(model, clip))[:4]]) for model in (old, now)))
+
+    def hull(clips, draws):  # Eqs. 10 and 11
+        return [
+            {name: sum(a * clip[name] for a, clip in zip(softmax(row), clips, strict=True)) for name in z}
+            for row in draws.tolist()
+        ]
+
+    def s(model, i, modality):  # Eq. 14
+        own = mean(h(model, noisy[i], modality))
+        return softmax([float(own @ mean(h(model, other, modality))) for other in memory + new])
+
+    def q(model, clip, i, modality):  # Eq. 16
+        own = h(model, noisy[clip], modality)[i]
+        return softmax([float(own @ other) for other in h(model, memory[clip], modality)])
+
+    labels = EXEMPLARS.labels.tolist()
+    expected = {
+        "cls": mean(ce(logits(now, video(now, f))[4:], y - 4) for f, y in zip(new, NEW.labels.tolist(), strict=True)),
+        "ham.low": mean(ce(logits(now, video(now, noisy[i])), labels[i]) for i in range(4)),
+        "ham.high": mean(ce(logits(now, video(now, memory[i]) + 0.7 * z_video[i]), labels[i]) for i in range(4)),
+        "hld.video": mean(map(logit_kl, memory)) + mean(map(logit_kl, new)),
+        "hld.distribution": mean(map(logit_kl, hull(memory, memory_alphas)))
+        + mean(map(logit_kl, hull(new, new_alphas))),
+    }
+    for m in ("sound", "picture"):
+        expected[f"hcd.video.{m}"] = sum(kl(s(old, i, m), s(now, i, m)) for i in range(4)) / (4 * 7)
+        expected[f"hcd.snippet.{m}"] = mean(
+            sum(kl(q(old, c, i, m), q(now, c, i, m)) for i in range(10)) / 100 for c in range(4)
+        )
+    assert min(expected.values()) > 1e-5
+    assert {name: term.item() for name, term in terms.items()} == pytest.approx(expected, rel=2e-3)
+
+    learner.memory_batch = lambda: EXEMPLARS
+    torch.manual_seed(5)
+    ham, hld, hcd = (sum(v for k, v in expected.items() if k.startswith(module)) for module in ("ham", "hld", "hcd"))
+    assert learner.loss(NEW).item() == pytest.approx(
+        expected["cls"] + 5 * ham + 0.2 * hld + 25 * hcd, rel=1e-4
+    )  # Eq. 19
+
+
+@pytest.mark.parametrize("head", ["linear", "cosine"])
+@pytest.mark.parametrize(
+    ("term", "segmental", "moves"),
+    [("ham.low", True, {"fusion"}), ("ham.high", True, {"head"}), ("ham.low", False, {"fusion", "head"})],
+)
+def test_each_augmentation_moves_only_its_own_module(head, term, segmental, moves):
+    learner = trained(head=head, segmental=segmental)
+    learner.terms(NEW, EXEMPLARS)[term].backward()
+    moved = {name for name, p in learner.model.named_parameters() if p.grad is not None and p.grad.any()}
+    assert moved == {name for name, _ in learner.model.named_parameters() if name.partition(".")[0] in moves}
+
+
+@pytest.mark.parametrize("switch", SWITCHES)
+def test_each_term_can_be_off_and_can_stand_alone(switch):
+    others = set().union(*SWITCHES.values()) - SWITCHES[switch]
+    assert set(trained(**{switch: False}).terms(NEW, EXEMPLARS)) == {"cls", *others}
+    alone = trained(**{name: name == switch for name in SWITCHES})
+    assert set(alone.terms(NEW, EXEMPLARS)) == {"cls", *SWITCHES[switch]}
+
+
+@pytest.mark.parametrize("setting", ["correlation_of", "modality"])
+def test_correlation_can_be_kept_to_one_modality(setting):
+    learner = tiny_learner("had", **{setting: "sound"})
+    if setting == "modality":
+        learner.streams = STREAMS[:1]
+    terms = teach(learner, phases=(4, 6)).terms(NEW, EXEMPLARS)
+    assert {name for name in terms if name.startswith("hcd")} == {"hcd.video.sound", "hcd.snippet.sound"}
+
+
+def test_noise_on_a_snippet_is_that_of_noise_on_each_frame():
+    torch.manual_seed(0)
+    noise = had.augment({"still": torch.zeros(2000, 10, 9)}, [STREAMS[1]], 0.05)["still"]
+    assert noise.std().item() == pytest.approx((0.05 * torch.randn(100_000, 4)).mean(1).std().item(), rel=0.02)
+
+
+@torch.no_grad()
+def test_hybrid_attention_matches_its_definition():
+    network = HybridAttention(STREAMS, 16, dropout=0.1).eval()
+    inputs = {name: values.float() for name, values in NEW[:1].features.items()}
+    picture, sound = (projection(inputs)[0] for projection in network.projections)
+
+    def attend(layer, queries, keys):
+        (wq, wk, wv), (bq, bk, bv) = layer.in_proj_weight.chunk(3), layer.in_proj_bias.chunk(3)
+        weights = ((queries @ wq.T + bq) @ (keys @ wk.T + bk).T / 4).softmax(1)
+        return layer.out_proj(weights @ (keys @ wv.T + bv))
+
+    for fused, own, other in zip(network(inputs)[0], (picture, sound), (sound, picture), strict=True):
+        hidden = network.attention_norm(
+            own + attend(network.self_attention, own, own) + attend(network.cross_attention, own, other)
+        )
+        torch.testing.assert_close(fused, network.output_norm(hidden + network.feed_forward(hidden)))

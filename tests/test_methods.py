@@ -1,0 +1,117 @@
+"""What must hold for every method in the registry."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import STREAMS, simulated_clips, teach, tiny_learner
+from safetensors.torch import load_file
+
+from avlearn.config.methods import METHODS, ReplaySettings, Training
+from avlearn.methods.memory import at_random, herd, refill
+from avlearn.methods.phases import LabelledView, run_phases
+from avlearn.models.clips import feature_streams
+from avlearn.store.view import FeatureView
+
+ORDER = list("hgfedcba")
+PHASES = [ORDER[:4], ORDER[4:6], ORDER[6:]]
+every_method = pytest.mark.parametrize("method", METHODS)
+
+
+class WatchedView(FeatureView):
+    """A view in memory that notes which rows are read. `held_out` seeds its val and test clips."""
+
+    def __init__(self, held_out=1):
+        clips = simulated_clips(list(range(8)) * 6) + simulated_clips(list(range(8)) * 4, seed=held_out)
+        self.features = {name: values.numpy() for name, values in clips.features.items()}
+        self.labels = np.array(ORDER)[clips.labels.numpy()]
+        self.splits = np.array(["train"] * 48 + ["val"] * 8 + ["test"] * 24)
+        self.rows_read = set()
+
+    def column(self, name):
+        return np.ones(80, bool)
+
+    def read(self, name, rows):
+        self.rows_read.update(rows.tolist())
+        return self.features[name][rows]
+
+
+def run(method, folder, view=None, phases=3, seed=0, base=None):
+    data = LabelledView(view or WatchedView(), STREAMS, ORDER)
+    run_phases(tiny_learner(method, seed), data, PHASES[:phases], 16, folder, base)
+    return load_file(folder / f"phase{phases - 1}/model.safetensors")
+
+
+def equal(first, second):
+    return first.keys() == second.keys() and all(torch.equal(first[key], second[key]) for key in first)
+
+
+def accuracy(learner):
+    clips = simulated_clips(list(range(8)) * 10, seed=77)
+    return (learner.scores(clips).argmax(1) == clips.labels).float().mean().item()
+
+
+@every_method
+def test_it_learns_separable_classes(method):
+    assert accuracy(teach(tiny_learner(method))) > (0.25 if method == "finetune" else 0.8)
+
+
+@every_method
+def test_resumed_at_every_phase_it_reads_only_that_phases_clips_and_ends_the_same(method, tmp_path):
+    for k in range(3):
+        view = WatchedView()
+        resumed = run(method, tmp_path / "resumed", view, phases=k + 1)
+        trained_on = {view.labels[row] for row in view.rows_read if view.splits[row] == "train"}
+        assert trained_on == set(ORDER[: 4 + 2 * k] if method == "joint" else PHASES[k])
+    assert equal(resumed, run(method, tmp_path / "at once"))
+    assert {file.suffix for file in tmp_path.rglob("*.*")} == {".json", ".safetensors"}
+
+
+@every_method
+def test_held_out_clips_do_not_shape_the_model(method, tmp_path):
+    assert equal(
+        run(method, tmp_path / "a", WatchedView(held_out=1)), run(method, tmp_path / "b", WatchedView(held_out=2))
+    )
+
+
+@pytest.mark.parametrize(
+    "method", [name for name, (_, s) in METHODS.items() if issubclass(s, Training) and s.shares_base]
+)
+def test_a_shared_base_phase_is_the_one_it_would_have_trained(method, tmp_path):
+    run("finetune", tmp_path / "base", phases=1)
+    shared = run(method, tmp_path / "shared", base=tmp_path / "base/phase0")
+    assert equal(shared, run(method, tmp_path / "own"))
+    assert not equal(shared, run(method, tmp_path / "other seed", seed=1))
+
+
+@pytest.mark.parametrize("method", [name for name, (_, s) in METHODS.items() if issubclass(s, ReplaySettings)])
+@pytest.mark.parametrize("exemplars", ["random", "herding"])
+def test_the_memory_is_equal_shares_of_the_total(method, exemplars):
+    assert teach(tiny_learner(method, exemplars=exemplars), memory=19).memory.labels.bincount().tolist() == [2] * 8
+
+
+@every_method
+def test_the_sound_of_a_silent_clip_is_not_used(method):
+    learner, clips = teach(tiny_learner(method)), simulated_clips([0, 5])
+    clips.has_sound[:] = False
+    before = learner.scores(clips)
+    clips.features["heard"].add_(3)
+    assert torch.equal(learner.scores(clips), before)
+
+
+def test_a_dataset_without_sound_trains_on_the_picture():
+    backbones = {"a": {"modality": "sound", "width": 3}, "v": {"modality": "picture", "width": 4}}
+    assert [stream.name for stream in feature_streams(backbones, any_sound=False)] == ["v"]
+
+
+def test_a_shrinking_memory_keeps_each_old_classs_first_exemplars():
+    memory = refill(None, simulated_clips([0, 1] * 5), 4, at_random)
+    smaller = refill(memory, simulated_clips([2] * 5), 2, at_random)
+    assert torch.equal(smaller.features["heard"][:4], memory.features["heard"][[0, 1, 4, 5]])
+
+
+def test_herding_matches_icarls_algorithm():
+    features, chosen = torch.randn(12, 5, generator=torch.Generator().manual_seed(0)), []
+    for _ in range(6):
+        rest = [row for row in range(12) if row not in chosen]
+        chosen.append(min(rest, key=lambda row: (features.mean(0) - features[[*chosen, row]].mean(0)).norm()))
+    assert herd(features, 6).tolist() == chosen

@@ -1,0 +1,144 @@
+"""Precision checks and scheduling. The CUDA runner's logic runs here on the CPU device."""
+
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from avlearn import synthetic
+from avlearn.config.features import BackboneChoice
+from avlearn.devices import choose_devices
+from avlearn.errors import UserError
+from avlearn.extractors import embed
+from avlearn.extractors.cpu import CpuRunner
+from avlearn.extractors.cuda import CudaRunner, tuned
+from avlearn.extractors.precision import CheckedRunner
+from avlearn.extractors.resolve import resolve
+from avlearn.media.grid import Source
+from avlearn.threads import map_ahead, thread_pool
+
+ROWS = torch.randn(40, 3, 16, 16, generator=torch.Generator().manual_seed(0))
+
+
+def small_network():
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.Flatten(), nn.Linear(1568, 12))
+    network(ROWS)
+    return network.eval().requires_grad_(False)
+
+
+class Rounding:
+    reduced_precision = "float16"
+
+    def __init__(self, error):
+        self.error = error
+
+    def __call__(self, rows, reduced):
+        return rows + self.error * rows.flip(0) if reduced else rows
+
+
+@pytest.mark.parametrize(("error", "precision"), [(0.01, "float16"), (0.1, "float32"), (float("nan"), "float32")])
+def test_reduced_precision_gives_way_under_the_threshold(error, precision):
+    rounding = Rounding(error)
+    runner = CheckedRunner("net", rounding, allow_reduced=True)
+    assert torch.equal(runner(ROWS), ROWS) == (precision == "float32")
+    assert runner.record["precision"] == precision
+    assert (runner.record["cosine"] >= 0.999) == (precision == "float16")
+    rounding.error = float("inf")  # a later clip overflows
+    assert torch.equal(runner(ROWS), ROWS)
+
+
+def test_cpu_rows_do_not_depend_on_their_batch_or_the_core_count():
+    results = []
+    for threads, size in ((1, 40), (2, 7)):
+        with thread_pool(threads) as cores:
+            runner = CpuRunner("small", small_network, cores, threads)
+            torch.testing.assert_close(runner(ROWS, False), small_network()(ROWS), atol=1e-4, rtol=1e-4)
+            results.append(torch.cat([runner(part, bool(runner.reduced_precision)) for part in ROWS.split(size)]))
+    assert torch.equal(*results)
+
+
+def test_openvino_is_left_with_its_telemetry_stub():
+    check = (
+        "import avlearn.extractors.cpu; from openvino.tools.ovc import telemetry_utils as u, convert_impl as c;"
+        "assert u.tm.__name__.endswith('telemetry_stub') and c.tm is u.tm"
+    )
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_the_cuda_runner_folds_batch_norm_and_halves_its_batch_when_out_of_memory():
+    assert not any(isinstance(module, nn.BatchNorm2d) for module in tuned(small_network()).modules())
+    runner = CudaRunner(small_network, torch.device("cpu"))
+
+    def limit(module, inputs):
+        if len(inputs[0]) > 10:
+            raise torch.OutOfMemoryError
+
+    runner._network.register_forward_pre_hook(limit)
+    torch.testing.assert_close(runner(ROWS, False), small_network()(ROWS), atol=1e-4, rtol=1e-4)
+    assert 0 < (runner(ROWS, True) - small_network()(ROWS)).abs().max() < 0.01
+
+
+def test_several_devices_share_the_clips_and_keep_their_order(tmp_path, monkeypatch):
+    for number in range(9):
+        synthetic.write_clip(tmp_path / f"{number}.mp4", synthetic.PICTURES[number], "hum", seconds=0.25)
+    (tmp_path / "4.mp4").write_text("broken")
+    sources = [Source(str(path)) for path in sorted(tmp_path.glob("*.mp4"))]
+    backbone = resolve(BackboneChoice(model="timm/resnet18.a1_in1k"), "image", tmp_path, "float32")
+    with embed.Embedder([backbone], tmp_path, "cpu") as embedder:
+        expected = list(embedder.embed_videos(sources))
+
+    used = set()
+
+    def runner(self, device, cores, backbone):
+        made = CudaRunner(lambda: self._network(backbone), device)
+        made._network.register_forward_pre_hook(lambda module, inputs: used.add(id(module)))
+        return made
+
+    monkeypatch.setattr(embed, "choose_devices", lambda setting: [torch.device("cpu")] * 2)
+    monkeypatch.setattr(embed.Embedder, "_runner", runner)
+    with embed.Embedder([backbone], tmp_path, threads=2) as embedder:
+        records = list(embedder.embed_videos(sources))
+    assert len(used) == 2
+    assert (
+        records.pop(4)
+        == expected.pop(4)
+        == {"error": "it is damaged or not a video (Invalid data found when processing input)"}
+    )
+    np.testing.assert_allclose(
+        *([r[backbone.id] for r in found] for found in (records, expected)), atol=5e-3, rtol=2e-3
+    )
+
+
+def test_work_runs_ahead_of_its_consumer_but_not_far():
+    started, third = [], threading.Event()
+
+    def work(number):
+        started.append(number)
+        if number == 3:
+            third.set()
+        return number
+
+    with thread_pool(2) as pool:
+        results = map_ahead(pool, work, range(50), ahead=3)
+        assert next(results) == 0
+        assert third.wait(10)
+        time.sleep(0.05)
+        assert max(started) == 3
+        assert list(results) == list(range(1, 50))
+
+
+def test_devices_are_every_visible_gpu_or_the_cpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert choose_devices() == [torch.device("cpu")]
+    with pytest.raises(UserError, match="torch sees no GPU"):
+        choose_devices("cuda")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert [str(device) for device in choose_devices()] == ["cuda:0", "cuda:1"]
+    assert choose_devices("cpu") == [torch.device("cpu")]

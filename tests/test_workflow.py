@@ -1,0 +1,146 @@
+"""The real Snakefile on generated videos with the real `light` weights. The tests of a class run in order."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+import xarray
+from helpers import TINY, Workdir
+
+from avlearn import synthetic
+
+# Every character here means something to a shell, to Snakemake or to YAML.
+ROOT = "my {videos} $HOME 'é'"
+CLASSES = {"-a & b": ("stripes", "hum"), "NA": ("stripes", "hiss"), "{c}": ("dots", "hum"), "007": ("dots", "hiss")}
+RESULTS = "results/toy_1phase.json"
+
+
+def add_videos(folder, numbers, classes=CLASSES):
+    for label in classes:
+        for number in numbers:
+            synthetic.write_clip(folder / ROOT / label / f"{number}.mp4", *CLASSES[label], seconds=0.5)
+
+
+def products(spec):
+    return sorted(product.partition("-")[0] for product in spec["products"])
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("work dir")
+    add_videos(folder, range(3))
+    (folder / ROOT / "NA/broken.mp4").write_text("not a video")
+    work = Workdir(folder, methods=["finetune", "had"], training=dict(TINY), datasets={"toy": {"root": ROOT}})
+    work.first_jobs = work.run(RESULTS)
+    work.first_output = work.output
+    return work
+
+
+class TestReruns:
+    def test_videos_become_results(self, work):
+        stages = {"index": 1, "weights": 2, "plan": 1, "extract": 1, "features": 1, "results": 1}
+        assert work.first_jobs == stages | {"base_phase": 1, "increments": 2}
+        results = work.read(RESULTS)
+        assert (results["format"], results["dataset"], results["phases"]) == (1, "toy", 1)
+        assert results["clips"]["skipped"] == 1
+        assert results["clips"]["train"] + results["clips"]["test"] == 12
+        had = results["methods"]["had"]
+        assert had["aia"] == pytest.approx(np.mean(had["accuracy"]), abs=0.01)
+        assert sorted(had["runs"][0]["class_order"]) == sorted(CLASSES)
+        assert all(backbone["official"] and backbone["computed"] for backbone in results["backbones"].values())
+        assert (work.folder / "results/tables/toy_1phase.md").read_text() in work.first_output
+        assert (work.folder / "results/figures/toy_1phase.png").read_bytes().startswith(b"\x89PNG")
+        features = xarray.open_zarr(work.folder / "features/toy.zarr")
+        assert (features.resnet18_a1_in1k.shape, features.whisper_tiny.shape) == ((12, 10, 512), (12, 10, 384))
+        assert list(features.attrs["skipped"]) == ["NA/broken.mp4"]
+
+    def test_a_second_run_does_nothing_whatever_the_cores(self, work):
+        assert work.run(RESULTS, cores=1) == {}
+
+    def test_touching_and_moving_videos_extracts_and_trains_nothing(self, work):
+        os.utime(work.folder / ROOT / "NA/0.mp4")
+        (work.folder / "moved").mkdir()
+        shutil.move(work.folder / ROOT, work.folder / "moved")
+        work.config["datasets"]["toy"]["root"] = f"moved/{ROOT}"
+        assert work.run(RESULTS) == {"index": 1, "plan": 1}
+
+    def test_a_phase_can_be_asked_for(self, work):
+        phase = "phases/toy_1phase/had/seed0/phase0"
+        assert work.run(phase) == {"phase": 1}
+        assert work.read(f"{phase}/phase.json")["accuracy"] == pytest.approx(
+            work.read(RESULTS)["methods"]["had"]["accuracy"][0], abs=0.01
+        )
+        assert (work.folder / phase / "model.safetensors").exists()
+
+    def test_a_training_setting_retrains_only_its_method(self, work):
+        work.config["variants"] = {"had": {"beta": 2}, "twin": {"method": "had", "beta": 2}}
+        work.config["methods"] = ["finetune", "had", "twin"]
+        assert work.run(RESULTS) == {"increments": 1, "results": 1}
+
+    def test_a_new_seed_trains_only_that_seed(self, work):
+        work.config |= {"methods": ["had"], "seeds": [0, 1]}
+        assert work.run(RESULTS) == {"base_phase": 1, "increments": 1, "results": 1}
+
+    def test_ten_new_videos_are_the_only_ones_decoded(self, work):
+        before = work.batches()
+        add_videos(work.folder / "moved", range(3, 8), ["NA", "007"])
+        assert work.run("features/toy.zarr") == {"index": 1, "plan": 1, "extract": 1, "features": 1}
+        (new,) = (spec for name, spec in work.batches().items() if name not in before)
+        assert (len(new["clips"]), products(new)) == (10, ["resnet18_a1_in1k", "whisper_tiny"])
+
+    def test_a_changed_backbone_is_the_only_one_run(self, work):
+        before = work.batches()
+        work.config["features"] = {
+            "audio": "openai/whisper-tiny",
+            "image": {"model": "timm/resnet18.a1_in1k", "frames": 1},
+        }
+        assert work.run("features/toy.zarr") == {"weights": 1, "plan": 1, "extract": 1, "features": 1}
+        (new,) = (spec for name, spec in work.batches().items() if name not in before)
+        assert (len(new["clips"]), products(new)) == (23, ["resnet18_a1_in1k"])
+
+    def test_after_the_store_is_deleted_kept_frames_give_the_same_features(self, work):
+        direct = xarray.open_zarr(work.folder / "features/toy.zarr").load()
+        for folder in ("store/features", "features"):
+            shutil.rmtree(work.folder / folder)
+        work.config["keep_frames"] = True
+        assert work.run("features/toy.zarr", "decoded/toy.zarr") == {
+            "plan": 2,
+            "decode": 1,
+            "extract": 1,
+            "features": 1,
+            "decoded": 1,
+        }
+        kept = xarray.open_zarr(work.folder / "features/toy.zarr")
+        for name in direct.data_vars:
+            # Equal unless the two runs' precision checks, on other first clips, chose differently.
+            a, b = (found[name].values.astype(float) for found in (direct, kept))
+            assert np.abs(a - b).max() == 0 or direct.backbones[name]["computed"] != kept.backbones[name]["computed"]
+            assert ((a * b).sum(2) / np.linalg.norm(a, axis=2) / np.linalg.norm(b, axis=2)).min() > 0.998
+        decoded = xarray.open_zarr(work.folder / "decoded/toy.zarr")
+        assert (decoded.frames_235_224x224_bicubic.shape, decoded.sound.shape) == ((22, 80, 224, 224, 3), (22, 160_000))
+
+
+@pytest.mark.parametrize(
+    ("config", "target", "message"),
+    [
+        ({"sedes": [1]}, "all", "unknown key 'sedes'; did you mean 'seeds'?"),
+        ({}, "results/avk100_5phase.json", "Kinetics is not in data/kinetics400"),
+        ({}, "results/avk10_5phase.json", "unknown dataset 'avk10'; did you mean 'avk100'?"),
+    ],
+)
+def test_a_mistake_stops_before_any_job_without_a_traceback(tmp_path, config, target, message):
+    work = Workdir(tmp_path, **config)
+    assert work.attempt(target) != 0
+    assert message in "\n".join(work.output.splitlines()[-5:])
+    assert "Traceback" not in work.output
+    assert not (tmp_path / "store").exists()
+
+
+def test_a_jobs_error_is_the_last_thing_printed(tmp_path):
+    add_videos(tmp_path, [0])
+    work = Workdir(
+        tmp_path, features={"audio": {"model": "vggish", "weights": "absent.pth"}}, datasets={"toy": {"root": ROOT}}
+    )
+    assert work.attempt(RESULTS) != 0
+    assert "The weights of vggish should be at" in "\n".join(work.output.splitlines()[-6:])

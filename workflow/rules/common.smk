@@ -1,0 +1,40 @@
+from avlearn.config.schema import NAME_PATTERN
+from avlearn.workflow import paths
+from avlearn.workflow.environment import export_python
+from avlearn.workflow.project import Project
+from avlearn.workflow.terminal import explained, print_errors, print_tables
+
+export_python()
+
+ENVIRONMENT = "../../envs/avlearn.yaml"
+RUN_JOB = "python -m avlearn.workflow {params.job:q} --threads {threads} --log {log:q}"
+
+
+def await_plan(kind, dataset):
+    return checkpoints.plan.get(kind=kind, dataset=dataset)
+
+
+project = explained(lambda values: Project(values, await_plan))(config)
+
+
+def named_run(w):
+    return project.run(w.dataset, int(w.increments), w.method, int(w.seed))
+
+
+def stored_run(w):
+    return project.find_run(w.dataset, int(w.increments), int(w.seed), w.digest)
+
+
+def stored_base(w):
+    return project.find_base(w.dataset, int(w.classes), int(w.seed), w.digest)
+
+
+wildcard_constraints:
+    dataset=NAME_PATTERN,
+    method=NAME_PATTERN,
+    kind="features|frames",
+    digest="[0-9a-f]{20}",
+    classes="0|[1-9][0-9]*",
+    increments="0|[1-9][0-9]*",
+    phase="0|[1-9][0-9]*",
+    seed="0|[1-9][0-9]*",

@@ -1,0 +1,66 @@
+# A batch is named by its content, so inputs are ancient: their times say nothing about it.
+
+
+rule decode:
+    """Decode a batch of clips and keep their frames and sound."""
+    output:
+        touch("store/frames/{digest}/done"),
+    params:
+        job=lambda w: project.batch_job("frames", w.digest),
+    log:
+        "logs/decode/{digest}.log",
+    threads: 32
+    resources:
+        mem_mb=lambda w, threads: 2000 + 500 * threads,
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB
+
+
+rule extract:
+    """Run the backbones over a batch of clips, decoding each once unless its frames are kept."""
+    input:
+        ancient(lambda w: project.kept_frames(w.digest)),
+    output:
+        touch("store/features/{digest}/done"),
+    params:
+        job=lambda w: project.batch_job("features", w.digest),
+    log:
+        "logs/extract/{digest}.log",
+    threads: workflow.cores or 1  # one job has the machine, and so every GPU
+    resources:
+        mem_mb=lambda w, threads: 6000 + 500 * threads,
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB
+
+
+rule features:
+    """Copy a dataset's features out of the batches into one store."""
+    input:
+        ancient(explained(lambda w: project.batch_markers("features", w.dataset))),
+    output:
+        directory(paths.view("features", "{dataset}")),
+    params:
+        job=explained(lambda w: project.view_job("features", w.dataset)),
+    log:
+        "logs/features/{dataset}.log",
+    resources:
+        mem_mb=4000,
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB
+
+
+use rule features as decoded with:
+    input:
+        ancient(explained(lambda w: project.batch_markers("frames", w.dataset))),
+    output:
+        directory(paths.view("frames", "{dataset}")),
+    params:
+        job=explained(lambda w: project.view_job("frames", w.dataset)),
+    log:
+        "logs/decoded/{dataset}.log",

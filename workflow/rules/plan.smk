@@ -1,0 +1,48 @@
+rule weights:
+    """Fetch and check a backbone's weights, and record all that decides its features."""
+    output:
+        paths.backbone("{backbone}"),
+    params:
+        job=explained(lambda w: project.weights_job(w.backbone)),
+    log:
+        "logs/weights/{backbone}.log",
+    localrule: True  # compute nodes may have no network
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB
+
+
+rule index:
+    """Turn the dataset's layout into one table of clips, with content digests and a split."""
+    output:
+        paths.index("{dataset}"),
+    params:
+        job=explained(lambda w: project.index_job(w.dataset)),
+    log:
+        "logs/index/{dataset}.log",
+    threads: 8
+    resources:
+        mem_mb=4000,
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB
+
+
+checkpoint plan:
+    """Group what no batch holds yet into new batches."""
+    input:
+        paths.index("{dataset}"),
+        explained(lambda w: project.backbone_files(w.dataset)),
+    output:
+        paths.plan("{kind}", "{dataset}"),
+    params:
+        job=explained(lambda w: project.plan_job(w.kind, w.dataset)),
+    log:
+        "logs/plan/{kind}/{dataset}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB

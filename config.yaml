@@ -6,7 +6,7 @@
 #   paper   VGGish, ResNet-152 and R(2+1)D-18, as in the HAD paper
 features: light
 
-methods: [finetune, had, joint]
+methods: [finetune, had, ridge, joint]
 seeds: [0]
 
 # Keep decoded frames (12 MB or more a clip), so that a new backbone need not decode again.

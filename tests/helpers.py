@@ -31,7 +31,7 @@ def simulated_clips(labels, seed=0, spread=1.0, streams=STREAMS):
     for stream in streams:
         means = torch.randn(100, 1, stream.width, generator=centres)[labels]
         features[stream.name] = (means + spread * torch.randn(len(labels), 10, stream.width, generator=noise)).half()
-    return Clips(features, torch.ones(len(labels), dtype=torch.bool), labels)
+    return Clips(features, torch.ones(len(labels), dtype=torch.bool), labels, torch.arange(len(labels)))
 
 
 def tiny_learner(method, seed=0, device="cpu", **settings):

@@ -25,7 +25,7 @@ class WatchedView(FeatureView):
         self.features = {name: values.numpy() for name, values in clips.features.items()}
         self.labels = np.array(ORDER)[clips.labels.numpy()]
         self.splits = np.array(["train"] * 48 + ["val"] * 8 + ["test"] * 24)
-        self.rows_read = set()
+        self.units, self.rows_read = np.arange(80), set()
 
     def column(self, name):
         return np.ones(80, bool)

@@ -50,10 +50,22 @@ class HADSettings(ReplaySettings):
     hull_samples: PositiveInt = 4
 
 
+class RidgeSettings(MethodSettings):
+    """What is left unset is chosen by cross-validation in the first phase."""
+
+    normalize: Literal["sqrt", "unit", "none"] | None = None
+    pooling: Literal["mean", "max", "mean_std"] | None = None
+    random_features: int | None = Field(default=None, ge=0, le=16384)
+    bandwidth: PositiveFloat | None = None
+    stream_weights: dict[str, NonNegativeFloat] | None = None
+    penalty: PositiveFloat | None = None  # λ
+
+
 # Name: (where its class is, its settings).
 METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "finetune": ("avlearn.methods.finetune:FineTune", Training),
     "replay": ("avlearn.methods.replay:Replay", ReplaySettings),
     "had": ("avlearn.methods.had:HAD", HADSettings),
+    "ridge": ("avlearn.methods.ridge:Ridge", RidgeSettings),
     "joint": ("avlearn.methods.joint:Joint", Training),
 }

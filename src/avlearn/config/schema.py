@@ -91,7 +91,7 @@ class Experiment(Section):
     """The keys that stand at the top of the config, and that a dataset may override."""
 
     features: Features = Features.model_validate("light")
-    methods: Several[str] = Field(default_factory=lambda: ["finetune", "had", "joint"])
+    methods: Several[str] = Field(default_factory=lambda: ["finetune", "had", "ridge", "joint"])
     seeds: Several[NonNegativeInt] = Field(default_factory=lambda: [0])
     keep_frames: bool = False
     training: Training = Training()

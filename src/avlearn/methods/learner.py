@@ -21,8 +21,13 @@ class Learner(ABC, Generic[S]):
 
     # An upper bound, not an incremental method: each phase is given the earlier classes' clips too.
     sees_all_clips: ClassVar[bool] = False
+    # How many more times it is worth training to calibrate its probabilities.
+    calibration_folds: ClassVar[int] = 2
+    # What its scores are multiplied by before a softmax when no clip could be held out.
+    usual_sharpness: ClassVar[float] = 1.0
 
     def __init__(self, settings: S, streams: list[FeatureStream], seed: int, device: torch.device) -> None:
+        """A method that chooses some of its settings replaces `settings` with the result, which is then saved."""
         self.settings, self.streams, self.seed, self.device = settings, streams, seed, device
         self.phase = 0  # the one being learnt, or the next
 

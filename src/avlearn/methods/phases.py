@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from avlearn.errors import UserError
-from avlearn.files import atomic, write_json
+from avlearn.files import atomic, read_json, write_json
 from avlearn.methods.learner import Learner, Tensors
 from avlearn.models.clips import Clips, FeatureStream
 from avlearn.store.view import FeatureView
@@ -42,12 +42,25 @@ class LabelledView:
         self._has_sound = self.view.column("has_sound")
         self._numbers = {label: number for number, label in enumerate(self.order)}
 
+    def training_clips(self, classes: list[str]) -> Clips:
+        return self.read(self.view.rows("train", classes))
+
     def read(self, rows: np.ndarray) -> Clips:
         return Clips(
             {stream.name: torch.from_numpy(self.view.read(stream.name, rows)) for stream in self.streams},
             torch.from_numpy(self._has_sound[rows]),
             torch.tensor([self._numbers[label] for label in self.view.labels[rows]]),
+            torch.from_numpy(self.view.units[rows]),
         )
+
+
+def load_phase(learner: Learner[Any], folder: Path) -> None:
+    """Put the learner where it was after a run's latest phase."""
+    if not (folder / CARRIED).exists():
+        raise UserError(f"Phases were deleted from {folder.parent}. Delete that whole folder and run again.")
+    record = read_json(folder / RECORD)
+    learner.settings, learner.phase = type(learner.settings).parse(record["settings"]), record["phase"] + 1
+    learner.restore(load_file(folder / WEIGHTS), load_file(folder / CARRIED))
 
 
 def run_phases(
@@ -61,15 +74,11 @@ def run_phases(
     """Bring `folder` up to the last of `phases`. `base` is a saved phase to take as the first one's network."""
     done = next((k for k in range(len(phases)) if not (folder / f"phase{k}").exists()), len(phases))
     if 0 < done < len(phases):
-        last = folder / f"phase{done - 1}"
-        if not (last / CARRIED).exists():
-            raise UserError(f"Phases were deleted from {folder}. Delete the whole folder and run again.")
-        learner.restore(load_file(last / WEIGHTS), load_file(last / CARRIED))
-        learner.phase = done
+        load_phase(learner, folder / f"phase{done - 1}")
 
     for k in range(done, len(phases)):
         seen = [label for classes in phases[: k + 1] for label in classes]
-        clips = data.read(data.view.rows("train", seen if learner.sees_all_clips else phases[k]))
+        clips = data.training_clips(seen if learner.sees_all_clips else phases[k])
         started = time.perf_counter()
         learner.learn(clips, len(seen), memory, load_file(base / WEIGHTS) if base and k == 0 else None)
         seconds = time.perf_counter() - started

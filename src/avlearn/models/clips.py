@@ -36,6 +36,7 @@ class Clips:
     features: dict[str, Tensor]  # stream name: float16 [clips, snippets, width]
     has_sound: Tensor
     labels: Tensor
+    groups: Tensor  # clips with equal numbers are related, and are held out together
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -54,11 +55,11 @@ class Clips:
         return (self[start : start + size] for start in range(0, len(self), size))
 
     def tensors(self) -> dict[str, Tensor]:
-        return {"has_sound": self.has_sound, "labels": self.labels, **nest("features", self.features)}
+        return {"has_sound": self.has_sound, "labels": self.labels, "groups": self.groups, **nest("features", self.features)}
 
     @classmethod
     def from_tensors(cls, tensors: dict[str, Tensor]) -> Self:
-        return cls(unnest("features", tensors), tensors["has_sound"], tensors["labels"])
+        return cls(unnest("features", tensors), tensors["has_sound"], tensors["labels"], tensors["groups"])
 
 
 def nest(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -84,10 +84,9 @@ def _summary(method: str, runs: list[SavedRun]) -> dict[str, Any]:
     return {
         **plain(mean_over_runs([run.metrics for run in runs])),
         "method": method,
-        "settings": runs[0].records[0]["settings"],
         "runs": [
             {
-                **{key: run.records[-1][key] for key in ("seed", "device")},
+                **{key: run.records[-1][key] for key in ("seed", "device", "settings")},
                 **plain(run.metrics),
                 "class_order": run.records[-1]["classes"],
                 "folder": run.folder,
@@ -99,9 +98,8 @@ def _summary(method: str, runs: list[SavedRun]) -> dict[str, Any]:
 
 def _independent_units(view: FeatureView) -> np.ndarray:
     tested = view.splits == "test"
-    pairs = zip(view.column("group")[tested], view.column("clip")[tested], strict=True)
     units = np.full(len(tested), -1)
-    units[tested] = np.unique([group or clip for group, clip in pairs], return_inverse=True)[1]
+    units[tested] = np.unique(view.units[tested], return_inverse=True)[1]
     return units
 
 

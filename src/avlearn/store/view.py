@@ -1,6 +1,7 @@
 """A dataset's own copy of its rows, in one Zarr store that xarray opens."""
 
 import warnings
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +29,7 @@ def write_view(
     ids = [clip.id for clip in clips]
     coordinates = {
         "clip": np.array([clip.name for clip in clips], "T"),
-        **{key: np.array([getattr(clip, key) for clip in clips], "T") for key in ("label", "split", "group")},
+        **{key: np.array([getattr(clip, key) for clip in clips], "T") for key in ("label", "split", "group", "id")},
         **{fact: reader.read(ids, fact) for fact in FACTS if fact != "error"},
     }
     with atomic(path) as scratch:
@@ -59,6 +60,12 @@ class FeatureView:
 
     def column(self, name: str) -> np.ndarray:
         return read_rows(array(self._group, name))
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """Equal numbers for clips of one group or, without a group, of one file's content."""
+        pairs = zip(self.column("group").tolist(), self.column("id").tolist(), strict=True)
+        return np.unique([group or clip.partition("#")[0] for group, clip in pairs], return_inverse=True)[1]
 
     def rows(self, split: str, classes: list[str]) -> np.ndarray:
         wanted = set(classes)

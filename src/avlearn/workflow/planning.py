@@ -54,6 +54,6 @@ def plan(
         batch_names=[batch.name for batch in batches],
         frame_batch_names=[batch.name for batch in frames if kind == "features"],
         classes=sorted({clip.label for clip in table.clips}),
-        data_digest=digest([(clip.id, clip.label, clip.split) for clip in table.clips]),
+        data_digest=digest([(clip.id, clip.label, clip.split, clip.group) for clip in table.clips]),
         view_digest=digest(table.clips, table.skipped, described),
     ).save(paths.plan(kind, dataset))

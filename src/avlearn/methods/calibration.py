@@ -1,0 +1,61 @@
+"""Turning scores into probabilities by temperature scaling on held-out training clips."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from avlearn.methods.folds import held_out_folds
+from avlearn.methods.learner import Learner
+from avlearn.models.clips import Clips
+
+# Candidate inverse temperatures. Saved models hold sums over this grid, so it is part of their format.
+SHARPNESS = torch.logspace(-2, 3, 121, dtype=torch.float64)
+FOLDS = 4
+ENOUGH_CLIPS = 500
+
+
+@dataclass
+class Calibration:
+    """Log-losses at each sharpness, summed over every clip held out so far. No clip is kept."""
+
+    # Rows: the loss of the true class, the mean loss of the other classes, and the number of clips.
+    sums: Tensor = field(default_factory=lambda: torch.zeros(3, len(SHARPNESS), dtype=torch.float64))
+
+    def add(self, scores: Tensor, labels: Tensor) -> None:
+        if scores.shape[1] < 2:
+            return
+        scores, labels = scores.double().cpu(), labels.cpu()
+        for column, sharpness in enumerate(SHARPNESS):
+            losses = -(sharpness * scores).log_softmax(1)
+            true = losses.gather(1, labels[:, None]).sum()
+            self.sums[:2, column] += torch.stack([true, (losses.sum() - true) / (scores.shape[1] - 1)])
+        self.sums[2] += len(labels)
+
+    def sharpness(self, default: float = 1.0) -> float:
+        """The best, with Platt's smoothed targets: n clips, all right, justify odds of n + 1 to 1 and no more."""
+        true, others, clips = self.sums
+        return float(SHARPNESS[((clips + 1) * true + others).argmin()]) if clips[0] else default
+
+    def probabilities(self, scores: Tensor, default: float = 1.0) -> Tensor:
+        return (self.sharpness(default) * scores.double()).softmax(1)
+
+    def observe(self, twin: Callable[[], Learner[Any]], phases: Callable[[], Iterable[tuple[Clips, int, int]]]) -> None:
+        """Teach twins of a learner the same phases less some clips, and add their scores on those clips.
+
+        `phases` gives the arguments of `Learner.learn`.
+        """
+        seen = 0
+        for fold in range(FOLDS):
+            learner, held_out = twin(), []
+            if seen >= ENOUGH_CLIPS or fold >= learner.calibration_folds:
+                return
+            for clips, classes, memory in phases():
+                held = held_out_folds(clips, FOLDS)[fold]
+                learner.learn(clips[~held], classes, memory)
+                held_out += [clips[held]] if held.any() else []
+            for clips in held_out:
+                self.add(learner.scores(clips.to(learner.device)), clips.labels)
+                seen += len(clips)

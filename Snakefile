@@ -19,7 +19,7 @@ include: "workflow/rules/common.smk"
 
 rule all:
     input:
-        explained(lambda w: project.default_targets()),
+        explained(lambda w: experiments.default_targets()),
     default_target: True
 
 
@@ -27,6 +27,7 @@ include: "workflow/rules/plan.smk"
 include: "workflow/rules/extract.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/studies.smk"
 
 
 onsuccess:

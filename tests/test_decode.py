@@ -14,7 +14,18 @@ from avlearn.media.grid import SLOTS, Geometry, Source, Unreadable, grid_seconds
 SMALL = Geometry(48, (48, 64))
 EVERY_SLOT = {SMALL: slots_for(8)}
 # Centred chroma is what the ffmpeg program assumes when it scales and transposes.
-X264 = ["-c:v", "libx264", "-crf", "10", "-preset", "veryfast", "-pix_fmt", "yuv420p", "-chroma_sample_location", "center"]
+X264 = [
+    "-c:v",
+    "libx264",
+    "-crf",
+    "10",
+    "-preset",
+    "veryfast",
+    "-pix_fmt",
+    "yuv420p",
+    "-chroma_sample_location",
+    "center",
+]
 
 
 def frames_of(path, **span):
@@ -173,6 +184,6 @@ def crash_on_request(source, wanted):
 
 def test_a_crashed_worker_costs_only_its_clip(clean, monkeypatch):
     monkeypatch.setattr(workers, "decode", crash_on_request)
-    with workers.decoder(EVERY_SLOT, 1) as decode_one:
-        assert str(decode_one(Source("crash"))) == "it crashes the decoder"
-        assert decode_one(Source(str(clean))).seconds == 10
+    with workers.Decoder(EVERY_SLOT, 1) as decoder:
+        assert str(decoder.decode(Source("crash"))) == "it crashes the decoder"
+        assert decoder.decode(Source(str(clean))).seconds == 10

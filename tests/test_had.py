@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 from helpers import STREAMS, simulated_clips, teach, tiny_learner
+from literal import ce, kl, mean, softmax
 
 from avlearn.methods import had
 from avlearn.models.fusion import HybridAttention
@@ -18,20 +19,6 @@ SWITCHES = {
     "snippet_correlation": {"hcd.snippet.sound", "hcd.snippet.picture"},
 }
 NEW, EXEMPLARS = simulated_clips([4, 5, 4], seed=1), simulated_clips([0, 3, 5, 2], seed=2)
-
-
-def softmax(values):
-    powers = [math.exp(value - max(values)) for value in values]
-    return [power / sum(powers) for power in powers]
-
-
-def kl(p, q):
-    return sum(a * math.log(a / b) for a, b in zip(p, q, strict=True))
-
-
-def mean(values):
-    values = list(values)
-    return sum(values) / len(values)
 
 
 def trained(**settings):
@@ -65,9 +52,6 @@ def test_every_term_matches_its_equation(head):
         if head == "linear":
             return [float(w @ feature + b) for w, b in zip(model.head.weight, model.head.bias, strict=True)]
         return [float(model.head.scale * (w @ feature) / w.norm() / feature.norm()) for w in model.head.weight]
-
-    def ce(scores, label):
-        return -math.log(softmax(scores)[label])
 
     def logit_kl(clip):
         return kl(*(softmax([x / 2 for x in logits(model, video(model, clip))[:4]]) for model in (old, now)))

@@ -104,9 +104,8 @@ def test_a_dataset_without_sound_trains_on_the_picture():
 
 
 def test_a_shrinking_memory_keeps_each_old_classs_first_exemplars():
-    memory = refill(None, simulated_clips([0, 1] * 5), 4, at_random)
-    smaller = refill(memory, simulated_clips([2] * 5), 2, at_random)
-    assert torch.equal(smaller.features["heard"][:4], memory.features["heard"][[0, 1, 4, 5]])
+    new = simulated_clips([2] * 5)
+    assert refill(simulated_clips([0] * 4 + [1] * 4) + new, new, 2, at_random)[:4].tolist() == [0, 1, 4, 5]
 
 
 def test_herding_matches_icarls_algorithm():

@@ -45,12 +45,18 @@ class Rounding:
 @pytest.mark.parametrize(("error", "precision"), [(0.01, "float16"), (0.1, "float32"), (float("nan"), "float32")])
 def test_reduced_precision_gives_way_under_the_threshold(error, precision):
     rounding = Rounding(error)
-    runner = CheckedRunner("net", rounding, allow_reduced=True)
+    runner = CheckedRunner("net", rounding, established=[])
     assert torch.equal(runner(ROWS), ROWS) == (precision == "float32")
     assert runner.record["precision"] == precision
     assert (runner.record["cosine"] >= 0.999) == (precision == "float16")
     rounding.error = float("inf")  # a later clip overflows
     assert torch.equal(runner(ROWS), ROWS)
+
+
+def test_an_established_precision_is_kept():
+    assert torch.equal(CheckedRunner("net", Rounding(0.01), ["float32"])(ROWS), ROWS)
+    assert not torch.equal(CheckedRunner("net", Rounding(0.1), ["float16"])(ROWS), ROWS)
+    assert torch.equal(CheckedRunner("net", Rounding(0.1), ["bfloat16"])(ROWS), ROWS)  # from another device
 
 
 def test_cpu_rows_do_not_depend_on_their_batch_or_the_core_count():

@@ -82,4 +82,4 @@ def test_a_protocol_that_does_not_fit_says_what_would():
     with pytest.raises(UserError, match="These counts fit: 1, 2, 5, 10"):
         phase_classes(Dataset(root=".", base_classes=10), CLASSES, 3, 0)
     with pytest.raises(UserError, match="less than one exemplar"):
-        memory_size(Dataset(root=".", memory=19), 20)
+        memory_size(19, 20)

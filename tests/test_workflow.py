@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 import xarray
 from helpers import TINY, Workdir
+from safetensors.numpy import load_file
 
+import avlearn
 from avlearn import synthetic
 
 # Every character here means something to a shell, to Snakemake or to YAML.
@@ -72,6 +74,19 @@ class TestReruns:
             work.read(RESULTS)["methods"]["had"]["accuracy"][0], abs=0.01
         )
         assert (work.folder / phase / "model.safetensors").exists()
+
+    def test_a_model_predicts_what_its_run_predicted(self, work):
+        work.config["methods"] = ["finetune", "had", "ridge"]
+        targets = ["models/toy_1phase/had", "models/toy_1phase/ridge"]
+        assert work.run(RESULTS, *targets) == {"increments": 1, "results": 1, "model": 2}
+        names = xarray.open_zarr(work.folder / "features/toy.zarr")["clip"].values
+        for target, method in zip(targets, ("had", "ridge"), strict=True):
+            (run,) = work.read(RESULTS)["methods"][method]["runs"]
+            saved = load_file(work.folder / run["folder"] / "phase1/predictions.safetensors")
+            predictions = avlearn.predict(
+                work.folder / target, [work.folder / "moved" / ROOT / name for name in names[saved["rows"]]]
+            )
+            assert [list(p.scores) for p in predictions] == np.array(run["class_order"])[saved["top"]].tolist()
 
     def test_a_training_setting_retrains_only_its_method(self, work):
         work.config["variants"] = {"had": {"beta": 2}, "twin": {"method": "had", "beta": 2}}

@@ -1,3 +1,29 @@
-"""Class-incremental audio-visual video recognition."""
+"""Class-incremental audio-visual video recognition. docs/models.md describes this API."""
 
-__version__ = "0.1.0"
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from avlearn.errors import UserError
+
+if TYPE_CHECKING:
+    from avlearn.teaching.estimator import IncrementalRidge
+    from avlearn.teaching.learning import learn
+    from avlearn.teaching.model import Model
+    from avlearn.teaching.prediction import Prediction, predict
+
+__all__ = ["IncrementalRidge", "Model", "Prediction", "UserError", "learn", "predict"]
+
+# These import torch, which the Snakefile and `--help` must not wait for.
+_LAZY = {
+    "IncrementalRidge": "estimator",
+    "learn": "learning",
+    "Model": "model",
+    "Prediction": "prediction",
+    "predict": "prediction",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'avlearn' has no attribute '{name}'")
+    return getattr(import_module(f"avlearn.teaching.{_LAZY[name]}"), name)

@@ -1,6 +1,9 @@
 from avlearn.config.schema import NAME_PATTERN
+from avlearn.studies.catalogue import STUDIES
 from avlearn.workflow import paths
 from avlearn.workflow.environment import export_python
+from avlearn.workflow.experiments import Experiments
+from avlearn.workflow.job import job
 from avlearn.workflow.project import Project
 from avlearn.workflow.terminal import explained, print_errors, print_tables
 
@@ -15,18 +18,23 @@ def await_plan(kind, dataset):
 
 
 project = explained(lambda values: Project(values, await_plan))(config)
+experiments = Experiments(project)
 
 
 def named_run(w):
-    return project.run(w.dataset, int(w.increments), w.method, int(w.seed))
+    return experiments.run(w.dataset, int(w.increments), (w.method, {}), int(w.seed))
 
 
 def stored_run(w):
-    return project.find_run(w.dataset, int(w.increments), int(w.seed), w.digest)
+    return experiments.find_run(w.dataset, int(w.increments), int(w.seed), w.digest)
 
 
 def stored_base(w):
-    return project.find_base(w.dataset, int(w.classes), int(w.seed), w.digest)
+    return experiments.find_base(w.dataset, int(w.classes), int(w.seed), w.digest)
+
+
+def studies_of(kind):
+    return [name for name, study in STUDIES.items() if study.kind == kind]
 
 
 wildcard_constraints:

@@ -5,11 +5,11 @@
 rule base_phase:
     """Train a base phase once for all the methods and protocols that train it alike."""
     input:
-        ancient(explained(lambda w: project.training_inputs(stored_base(w)))),
+        ancient(explained(lambda w: stored_base(w).inputs())),
     output:
         touch(paths.trained(paths.base_run("{dataset}", "{classes}", "{seed}", "{digest}"), 0)),
     params:
-        job=explained(lambda w: project.training_job(stored_base(w), 0)),
+        job=explained(lambda w: experiments.training_job(stored_base(w), 0)),
     log:
         "logs/base_phase/{dataset}/base{classes}_seed{seed}_{digest}.log",
     resources:
@@ -22,11 +22,11 @@ rule base_phase:
 
 use rule base_phase as increments with:
     input:
-        ancient(explained(lambda w: project.training_inputs(stored_run(w)))),
+        ancient(explained(lambda w: stored_run(w).inputs())),
     output:
         touch(paths.trained(paths.run("{dataset}", "{increments}", "{seed}", "{digest}"), "{phase}")),
     params:
-        job=explained(lambda w: project.training_job(stored_run(w), int(w.phase))),
+        job=explained(lambda w: experiments.training_job(stored_run(w), int(w.phase))),
     log:
         "logs/increments/{dataset}/{increments}phase_seed{seed}_{digest}_{phase}.log",
 
@@ -34,7 +34,7 @@ use rule base_phase as increments with:
 rule phase:
     """Give one phase of a run its readable name."""
     input:
-        explained(lambda w: project.phase_marker(named_run(w), int(w.phase))),
+        explained(lambda w: named_run(w).marker_for(int(w.phase))),
     output:
         directory("phases/{dataset}_{increments}phase/{method}/seed{seed}/phase{phase}"),
     params:
@@ -46,3 +46,22 @@ rule phase:
         ENVIRONMENT
     shell:
         "mkdir {output:q} && cp {params.source:q}/{{model.safetensors,predictions.safetensors,phase.json}} {output:q} 2> {log:q}"
+
+
+rule model:
+    """Make a self-contained model, with calibrated probabilities, from a method's first seed."""
+    input:
+        explained(lambda w: experiments.first_run(w.dataset, int(w.increments), w.method).marker()),
+        ancient(paths.view("features", "{dataset}")),
+    output:
+        paths.model("{dataset}", "{increments}", "{method}"),
+    params:
+        job=explained(lambda w: experiments.model_job(w.dataset, int(w.increments), w.method)),
+    log:
+        "logs/model/{dataset}_{increments}phase/{method}.log",
+    resources:
+        mem_mb=8000,
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB

@@ -13,6 +13,7 @@ STREAMS: tuple[Stream, ...] = ("audio", "image", "video")
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"audio": "vggish", "image": "resnet152", "video": "r2plus1d_18"},
+    "strong": {"audio": "openai/whisper-base", "image": ["google/siglip-base-patch16-224", "facebook/dinov2-base"]},
     "light": {"audio": "openai/whisper-tiny", "image": "timm/resnet18.a1_in1k"},
 }
 

@@ -10,6 +10,9 @@ from avlearn.config.section import Section
 class MethodSettings(Section):
     """What every method can be given."""
 
+    # Settings that are part of the method's definition, and that the config's `training` leaves alone.
+    own: ClassVar[tuple[str, ...]] = ()
+
     modality: Literal["both", "sound", "picture"] = "both"
 
 
@@ -50,6 +53,38 @@ class HADSettings(ReplaySettings):
     hull_samples: PositiveInt = 4
 
 
+class ICaRLSettings(ReplaySettings):
+    shares_base = False
+    own = ("head",)
+
+    head: Literal["linear", "cosine"] = "linear"
+
+
+class LUCIRSettings(ReplaySettings):
+    own = ("head", "head_init")
+
+    head: Literal["cosine"] = "cosine"
+    distillation: NonNegativeFloat = 5.0
+    margin: NonNegativeFloat = 0.5
+    hardest: PositiveInt = 2
+
+
+class CSCCTSettings(LUCIRSettings):
+    clustering: NonNegativeFloat = 3.0
+    transfer: NonNegativeFloat = 1.5
+    temperature: PositiveFloat = 2.0
+
+
+class CCILSettings(ReplaySettings):
+    distillation: NonNegativeFloat = 5.0
+    temperature: PositiveFloat = 2.0
+
+
+class DERSettings(ReplaySettings):
+    exemplars: Literal["reservoir", "random", "herding"] = "reservoir"  # type: ignore[assignment]
+    alpha: NonNegativeFloat = 0.3
+
+
 class RidgeSettings(MethodSettings):
     """What is left unset is chosen by cross-validation in the first phase."""
 
@@ -65,6 +100,12 @@ class RidgeSettings(MethodSettings):
 METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "finetune": ("avlearn.methods.finetune:FineTune", Training),
     "replay": ("avlearn.methods.replay:Replay", ReplaySettings),
+    "icarl": ("avlearn.methods.icarl:ICaRL", ICaRLSettings),
+    "lucir": ("avlearn.methods.lucir:LUCIR", LUCIRSettings),
+    "il2m": ("avlearn.methods.il2m:IL2M", ReplaySettings),
+    "der": ("avlearn.methods.der:DER", DERSettings),
+    "ccil": ("avlearn.methods.ccil:CCIL", CCILSettings),
+    "cscct": ("avlearn.methods.cscct:CSCCT", CSCCTSettings),
     "had": ("avlearn.methods.had:HAD", HADSettings),
     "ridge": ("avlearn.methods.ridge:Ridge", RidgeSettings),
     "joint": ("avlearn.methods.joint:Joint", Training),

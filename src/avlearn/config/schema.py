@@ -17,6 +17,7 @@ from pydantic import (
 from avlearn.config.builtin import BUILTIN_DATASETS
 from avlearn.config.features import Features
 from avlearn.config.methods import METHODS, MethodSettings, Training
+from avlearn.config.plugins import is_plugin, settings_class
 from avlearn.config.section import Section
 from avlearn.errors import UserError, unknown
 
@@ -145,14 +146,21 @@ class Config(Experiment):
                     merged[key] = value
         return Dataset.parse(merged, "datasets", name)
 
-    def method(self, name: str, experiment: Experiment) -> tuple[str, MethodSettings]:
-        """The registered method behind a method's or variant's name, and its full settings."""
-        overrides = dict(self.variants.get(name, {}))
-        method = overrides.pop("method", name)
+    def method(
+        self, name: str, experiment: Experiment, changes: dict[str, Any] | None = None
+    ) -> tuple[str, MethodSettings]:
+        """The method behind a method's or variant's name, and its full settings with `changes` on top."""
+        overrides = self.variants.get(name, {}) | (changes or {})
+        method = str(overrides.pop("method", name))
+        if is_plugin(name):
+            raise UserError(f"Give {name} a name under `variants`, as in `mine: {{method: '{name}'}}`, and list that.")
         if name in self.variants and name not in METHODS and method == name:
             raise UserError(f"variants.{name}: say which method this varies, as in `method: had`")
-        if method not in METHODS:
-            raise unknown("method", method, [*METHODS, *(set(self.variants) - {name})])
-        schema = METHODS[method][1]
-        training = {key: value for key, value in experiment.training.given().items() if key in schema.model_fields}
+        if name in METHODS and method != name:
+            raise UserError(f"variants.{name}: that is a built-in method's name, so choose another")
+        if method not in METHODS and not is_plugin(method):
+            raise unknown("method", method, [*METHODS, *([] if name in self.variants else self.variants)])
+        schema = settings_class(method)
+        shared = schema.model_fields.keys() - set(schema.own)
+        training = {key: value for key, value in experiment.training.given().items() if key in shared}
         return method, schema.parse(training | overrides, "variants", name)

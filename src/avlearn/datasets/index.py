@@ -36,7 +36,7 @@ class Index:
 def build_index(files: DatasetFiles, hash_cache: Path, threads: int = 1) -> Index:
     listing = list_dataset(files)
     root = files.folder.resolve()
-    contents = _hash_files(root, listing.stamps, hash_cache, threads)
+    contents = hash_files(root, listing.stamps, hash_cache, threads)
     skipped = {clip.name: "the file is missing" for clip in listing.missing}
     # Empty files are all alike, which is no reason to tie their classes together in the split.
     skipped |= {clip.name: "the file is empty" for clip in listing.clips if not listing.stamps[clip.path][0]}
@@ -56,9 +56,9 @@ def build_index(files: DatasetFiles, hash_cache: Path, threads: int = 1) -> Inde
     return Index(str(root), clips, skipped, listing.stamps)
 
 
-def _hash_files(root: Path, stamps: dict[str, Stamp], cache: Path, threads: int) -> dict[str, str]:
+def hash_files(root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int) -> dict[str, str]:
     """Each file's digest, reading only the files whose path, size or time is new."""
-    saved = read_json(cache).get(str(root), {}) if cache.exists() else {}
+    saved = read_json(cache).get(str(root), {}) if cache and cache.exists() else {}
     known = {path: saved[path] for path, stamp in stamps.items() if saved.get(path, [])[:2] == list(stamp)}
     unread = [path for path in stamps if path not in known]
     try:
@@ -67,5 +67,6 @@ def _hash_files(root: Path, stamps: dict[str, Stamp], cache: Path, threads: int)
             for path, sha256 in zip(unread, progress(hashes, "hashing", "file", len(unread)), strict=True):
                 known[path] = [*stamps[path], sha256[:24]]
     finally:
-        write_json(cache, {str(root): known})
+        if cache:
+            write_json(cache, {str(root): known})
     return {path: entry[2] for path, entry in known.items()}

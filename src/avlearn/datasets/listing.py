@@ -50,17 +50,21 @@ def list_dataset(files: DatasetFiles) -> Listing:
 
 
 def _one_spelling(clips: list[Clip]) -> list[Clip]:
-    """Compose accents, which macOS stores apart, and refuse labels that differ only in case or spacing."""
+    """Compose accents, which macOS stores apart."""
     composed = {label: unicodedata.normalize("NFC", label) for label in {clip.label for clip in clips}}
+    check_spellings(set(composed.values()))
+    return [c if composed[c.label] == c.label else c._replace(label=composed[c.label]) for c in clips]
+
+
+def check_spellings(labels: set[str]) -> None:
     spellings: dict[str, str] = {}
-    for label in sorted(set(composed.values())):
+    for label in sorted(labels):
         other = spellings.setdefault(" ".join(label.casefold().split()), label)
         if other != label:
             raise UserError(
                 f"The labels '{other}' and '{label}' differ only in letter case or spacing. "
                 "Spell them alike if they are one class, or rename one if they are two."
             )
-    return [c if composed[c.label] == c.label else c._replace(label=composed[c.label]) for c in clips]
 
 
 def _choose_classes(labels: set[str], files: DatasetFiles) -> set[str]:

@@ -58,9 +58,9 @@ def phase_classes(dataset: Dataset, classes: list[str], increments: int, seed: i
     return [order[:base], *(order[base + k * step : base + (k + 1) * step] for k in range(increments))]
 
 
-def memory_size(dataset: Dataset, classes: int) -> int:
-    if dataset.memory is None:
+def memory_size(memory: int | None, classes: int) -> int:
+    if memory is None:
         return EXEMPLARS_PER_CLASS * classes
-    if dataset.memory < classes:
-        raise UserError(f"memory is {dataset.memory}, which is less than one exemplar for each of {classes} classes.")
-    return dataset.memory
+    if memory < classes:
+        raise UserError(f"memory is {memory}, which is less than one exemplar for each of {classes} classes.")
+    return memory

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from avlearn.config.features import BackboneChoice, Stream
+from avlearn.errors import UserError
 from avlearn.hashing import digest
 from avlearn.media.grid import Geometry, Wanted, slots_for
 
@@ -51,6 +52,13 @@ class Backbone(BaseModel):
         frames = {"frames_averaged": self.pixels.frames} if self.pixels and self.stream == "image" else {}
         facts = self.model_dump(include={"stream", "sha256", "official"})
         return {"model": self.choice.model, "id": self.id, "modality": self.modality, "width": width, **facts, **frames}
+
+
+def backbones_for(modality: str, backbones: list[Backbone]) -> list[Backbone]:
+    used = [backbone for backbone in backbones if modality in ("both", backbone.modality)]
+    if not used:
+        raise UserError(f"A method has `modality: {modality}`, but no backbone reads the {modality}.")
+    return used
 
 
 def wanted_frames(backbones: Iterable[Backbone]) -> Wanted:

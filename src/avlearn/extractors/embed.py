@@ -20,7 +20,7 @@ from avlearn.extractors.families import FAMILIES
 from avlearn.extractors.precision import CheckedRunner, Runner
 from avlearn.extractors.weights import find_weights
 from avlearn.media.grid import DECODE_VERSION, DecodedClip, Source, Unreadable
-from avlearn.media.workers import decoder
+from avlearn.media.workers import Decoder
 from avlearn.threads import chunks, map_ahead, thread_pool
 
 log = logging.getLogger(__name__)
@@ -34,9 +34,14 @@ CLIPS_PER_GPU_CALL = 16
 class DeviceEmbedder:
     """Every backbone, on one device."""
 
-    def __init__(self, backbones: list[Backbone], runner: Callable[[Backbone], Runner]) -> None:
+    def __init__(
+        self, backbones: list[Backbone], runner: Callable[[Backbone], Runner], precisions: dict[str, list[str]]
+    ) -> None:
         self.extractors = [FAMILIES[backbone.family](backbone) for backbone in backbones]
-        self.runners = {b.id: CheckedRunner(b.name, runner(b), b.precision == "auto") for b in backbones}
+        self.runners = {
+            b.id: CheckedRunner(b.name, runner(b), precisions.get(b.id, [] if b.precision == "auto" else ["float32"]))
+            for b in backbones
+        }
 
     def __call__(self, decoded: list[DecodedClip | Unreadable]) -> list[Record]:
         records = [clip.facts() for clip in decoded]
@@ -60,7 +65,16 @@ class Embedder:
     Each GPU has its own copy of the networks, and takes the next clips when it is free.
     """
 
-    def __init__(self, backbones: list[Backbone], weights_dir: Path, device: str = "auto", threads: int = 1) -> None:
+    def __init__(
+        self,
+        backbones: list[Backbone],
+        weights_dir: Path,
+        device: str = "auto",
+        threads: int = 1,
+        precisions: dict[str, list[str]] | None = None,
+    ) -> None:
+        """`precisions` gives, by backbone id, those of the features that the new ones must agree with."""
+        self._precisions = precisions or {}
         for backbone in backbones:
             if backbone.family not in FAMILIES or backbone.version != (
                 DECODE_VERSION,
@@ -71,12 +85,13 @@ class Embedder:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.decode = stack.enter_context(decoder(wanted_frames(self._backbones), self._threads))
+            self.decoder = stack.enter_context(Decoder(wanted_frames(self._backbones), self._threads))
             self._cores = stack.enter_context(thread_pool(self._threads))
             self._devices = choose_devices(self._device)
             log.info("extracting on %s with %d threads", describe(self._devices), self._threads)
             self._embedders = [
-                DeviceEmbedder(self._backbones, partial(self._runner, d, self._cores)) for d in self._devices
+                DeviceEmbedder(self._backbones, partial(self._runner, d, self._cores), self._precisions)
+                for d in self._devices
             ]
             self._stack = stack.pop_all()
         return self
@@ -98,7 +113,7 @@ class Embedder:
         return CpuRunner(backbone.id, partial(self._network, backbone), cores, self._threads)
 
     def embed_videos(self, sources: Iterable[Source]) -> Iterator[Record]:
-        return self.embed(self.decode, sources)
+        return self.embed(self.decoder.decode, sources)
 
     def embed(self, load: Callable[[T], DecodedClip | Unreadable], items: Iterable[T]) -> Iterator[Record]:
         """A record for each item, in order."""

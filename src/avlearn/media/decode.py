@@ -1,5 +1,8 @@
 """One decode of a clip, delivering every geometry and the sound."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import av
 import numpy as np
 
@@ -11,17 +14,24 @@ from avlearn.media.timeline import open_video, scan
 SILENCE = 1e-4  # −80 dB: about three steps of 16-bit sound
 
 
-def decode(source: Source, wanted: Wanted) -> DecodedClip:
-    """Raises `Unreadable` if the file is at fault, and `OSError` if reading it failed."""
+@contextmanager
+def _blaming_the_file() -> Iterator[None]:
+    """Raise `Unreadable` if the file is at fault, and leave an `OSError` from reading it as it is."""
     try:
-        return _decode(source, wanted)
+        yield
     except av.FFmpegError as error:
         if isinstance(error, OSError | MemoryError):
             raise
         raise Unreadable(f"it is damaged or not a video ({error.strerror})") from None
 
 
-def _decode(source: Source, wanted: Wanted) -> DecodedClip:
+@_blaming_the_file()
+def duration(source: Source) -> float:
+    return scan(source).end - source.start
+
+
+@_blaming_the_file()
+def decode(source: Source, wanted: Wanted) -> DecodedClip:
     timeline = scan(source)
     seconds = grid_seconds(timeline.end - source.start)
     with open_video(source) as video:

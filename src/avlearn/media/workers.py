@@ -1,37 +1,61 @@
 """Decoding in worker processes, so that a crash or a hang costs only its clip."""
 
 import multiprocessing
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import torch
 from pebble import ProcessExpired, ProcessPool
 
-from avlearn.media.decode import decode
+from avlearn.media.decode import decode, duration
 from avlearn.media.grid import DecodedClip, Source, Unreadable, Wanted
 
 TIMEOUT_SECONDS = 1800
+T = TypeVar("T")
 
 
-@contextmanager
-def decoder(wanted: Wanted, workers: int) -> Iterator[Callable[[Source], DecodedClip | Unreadable]]:
-    """Yield a function that decodes one clip, or says why not. Call it from up to `workers` threads."""
-    pool = ProcessPool(workers, initializer=torch.set_num_threads, initargs=[1], context=multiprocessing.get_context())
+def _start_worker() -> None:
+    torch.set_num_threads(1)
 
-    def decode_in_worker(source: Source, retry: bool = True) -> DecodedClip | Unreadable:
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+class Decoder:
+    """A context manager whose methods block, and may be called from up to `workers` threads at once."""
+
+    def __init__(self, wanted: Wanted, workers: int) -> None:
+        self._wanted, self._workers = wanted, workers
+
+    def __enter__(self) -> Self:
+        self._pool = ProcessPool(self._workers, initializer=_start_worker, context=multiprocessing.get_context())
+        self._pool.schedule(int).result()  # forks the workers now, before any network is loaded
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._pool.stop()
+        self._pool.join()
+
+    def decode(self, source: Source) -> DecodedClip | Unreadable:
+        return self._run(decode, [source, self._wanted])
+
+    def duration(self, source: Source) -> float | Unreadable:
+        return self._run(duration, [source])
+
+    def _run(self, function: Callable[..., T], arguments: list[Any], retry: bool = True) -> T | Unreadable:
         try:
-            return pool.schedule(decode, [source, wanted], timeout=TIMEOUT_SECONDS).result()
+            result: T = self._pool.schedule(function, arguments, timeout=TIMEOUT_SECONDS).result()
         except Unreadable as reason:
             return reason
         except TimeoutError:
             return Unreadable(f"decoding took more than {TIMEOUT_SECONDS // 60} minutes")
         except ProcessExpired:
             # The worker may have been killed from outside, which is not the file's fault.
-            return decode_in_worker(source, retry=False) if retry else Unreadable("it crashes the decoder")
-
-    try:
-        pool.schedule(int).result()  # forks the workers now, before any network is loaded
-        yield decode_in_worker
-    finally:
-        pool.stop()
-        pool.join()
+            return self._run(function, arguments, retry=False) if retry else Unreadable("it crashes the decoder")
+        return result

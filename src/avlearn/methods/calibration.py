@@ -1,5 +1,6 @@
 """Turning scores into probabilities by temperature scaling on held-out training clips."""
 
+import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -41,6 +42,13 @@ class Calibration:
 
     def probabilities(self, scores: Tensor, default: float = 1.0) -> Tensor:
         return (self.sharpness(default) * scores.double()).softmax(1)
+
+    def teach(self, learner: Learner[Any], clips: Clips, classes: int, memory: int) -> None:
+        """Have the learner learn one phase, and keep the calibration up with it."""
+        before = copy.deepcopy(learner)
+        learner.learn(clips, classes, memory)
+        before.settings = learner.settings  # the twins need not choose them again
+        self.observe(lambda: copy.deepcopy(before), lambda: [(clips, classes, memory)])
 
     def observe(self, twin: Callable[[], Learner[Any]], phases: Callable[[], Iterable[tuple[Clips, int, int]]]) -> None:
         """Teach twins of a learner the same phases less some clips, and add their scores on those clips.

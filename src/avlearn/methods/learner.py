@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -38,6 +38,9 @@ class Learner(ABC, Generic[S]):
         """
         self._learn(clips.to(self.device), classes, memory, base)
         self.phase += 1
+
+    def untaught(self) -> Self:
+        return type(self)(self.settings, self.streams, self.seed, self.device)
 
     @contextmanager
     def seeded(self, purpose: str) -> Iterator[None]:

@@ -15,15 +15,29 @@ def at_random(clips: Clips, count: int) -> Tensor:
     return torch.randperm(len(clips))[:count]
 
 
-def refill(memory: Clips | None, new: Clips, share: int, select: Selector) -> Clips:
-    """Up to `share` exemplars a class: selected where there are new clips, else the first of those kept."""
-    pool = new if memory is None else memory + new
+def refill(pool: Clips, new: Clips, share: int, select: Selector) -> Tensor:
+    """Up to `share` rows a class of `pool`, which is the exemplars and then the new clips.
+
+    A class with new clips is selected afresh. Any other keeps the first of its exemplars.
+    """
     arriving = set(new.labels.tolist())
     kept = []
     for label in pool.labels.unique().tolist():
         rows = (pool.labels == label).nonzero()[:, 0]
         kept.append(rows[select(pool[rows], min(share, len(rows)))] if label in arriving else rows[:share])
-    return pool[torch.cat(kept)]
+    return torch.cat(kept)
+
+
+def reservoir(kept: int, offered: int, seen: int, size: int) -> Tensor:
+    """Vitter's algorithm R: rows of `kept` exemplars followed by `offered` clips, after `seen` earlier clips."""
+    rows = torch.randperm(kept)[:size].tolist()
+    draws = (torch.rand(offered, dtype=torch.float64) * (seen + 1 + torch.arange(offered))).long()
+    for row, slot in enumerate(draws.tolist(), kept):
+        if len(rows) < size:
+            rows.append(row)
+        elif slot < size:
+            rows[slot] = row
+    return torch.tensor(rows)
 
 
 def herd(features: Tensor, count: int) -> Tensor:

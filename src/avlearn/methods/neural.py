@@ -35,7 +35,7 @@ class NeuralLearner(Learner[S]):
         return self.base_loss(batch)
 
     def base_loss(self, batch: Clips) -> Tensor:
-        """Eq. 2 of the HAD paper. A method that overrides this sets `shares_base = False` in its settings."""
+        """Eq. 2 of the HAD paper. A built-in method that overrides this has `shares_base = False`."""
         return cross_entropy(self.model(batch).logits, batch.labels)
 
     def before_phase(self, clips: Clips, memory: int) -> Clips:
@@ -45,9 +45,14 @@ class NeuralLearner(Learner[S]):
     def after_phase(self, clips: Clips, memory: int) -> None:
         """Keep what later phases need of the phase's own clips."""
 
+    @classmethod
+    def trains_plain_base(cls) -> bool:
+        """Whether the base phase is sure to be the shared one. A user's hooks may change it."""
+        return all(getattr(cls, hook).__module__.startswith("avlearn.") for hook in ("base_loss", "before_phase"))
+
     def _learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None) -> None:
         if base:
-            self.restore(base, {})
+            self._load_network(base)
         else:
             with self.seeded("network"):
                 self._prepare_network(clips, classes)
@@ -98,6 +103,9 @@ class NeuralLearner(Learner[S]):
         return nest("network", self.model.state_dict())
 
     def restore(self, weights: Tensors, carried: Tensors) -> None:
+        self._load_network(weights)
+
+    def _load_network(self, weights: Tensors) -> None:
         with self.seeded("restore"):
             self.model = Classifier(self.streams, self.settings).to(self.device).eval()
             self.model.head.grow(len(weights["network.head.weight"]))

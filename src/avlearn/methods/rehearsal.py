@@ -21,8 +21,17 @@ class Rehearsal(NeuralLearner[S]):
     memory: Clips | None = None
 
     def remember(self, clips: Clips, total: int) -> None:
+        pool = self.memory + clips if self.memory else clips
+        self.memory = pool[self.equal_shares(pool, clips, total)]
+
+    def equal_shares(self, pool: Clips, new: Clips, total: int) -> Tensor:
         select = self._by_herding if self.settings.exemplars == "herding" else at_random
-        self.memory = refill(self.memory, clips, total // self.model.head.classes, select)
+        return refill(pool, new, total // self.model.head.classes, select)
+
+    def memory_rows(self) -> Tensor:
+        """A random batch of the exemplars."""
+        assert self.memory
+        return torch.randperm(len(self.memory), device=self.device)[: self.settings.batch_size]
 
     def _by_herding(self, clips: Clips, count: int) -> Tensor:
         return herd(normalize(self.model.embed(clips)), count)
@@ -60,4 +69,4 @@ class BalancedRehearsal(Rehearsal[S]):
 
     def memory_batch(self) -> Clips:
         assert self.memory
-        return self.memory[torch.randperm(len(self.memory), device=self.device)[: self.settings.batch_size]]
+        return self.memory[self.memory_rows()]

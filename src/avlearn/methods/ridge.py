@@ -36,7 +36,12 @@ class Ridge(Learner[RidgeSettings]):
         )
 
     def weights(self) -> Tensors:
-        return {"centre": self.centre, "head": self.head, "directions": self.design.directions, "shifts": self.design.shifts}
+        return {
+            "centre": self.centre,
+            "head": self.head,
+            "directions": self.design.directions,
+            "shifts": self.design.shifts,
+        }
 
     def carried(self) -> Tensors:
         return dict(vars(self.statistics))

@@ -65,11 +65,15 @@ class CrossValidation:
         blocks = [block._replace(width=w) for block, w in zip(self.design(settings).blocks, widths, strict=True)]
         scores = torch.cat(
             [
-                score(rows[held], self.clips.has_sound[held], blocks, fit.centre, fit.solve(blocks, settings.penalty or 0))
+                score(
+                    rows[held], self.clips.has_sound[held], blocks, fit.centre, fit.solve(blocks, settings.penalty or 0)
+                )
                 for held, fit in zip(self._folds, moments, strict=True)
             ]
         )
-        labels, groups = (torch.cat([part[held] for held in self._folds]) for part in (self.clips.labels, self.clips.groups))
+        labels, groups = (
+            torch.cat([part[held] for held in self._folds]) for part in (self.clips.labels, self.clips.groups)
+        )
         calibration = Calibration()
         calibration.add(scores, labels)
         losses = cross_entropy(calibration.sharpness() * scores, labels, reduction="none")
@@ -92,14 +96,18 @@ def choose_settings(given: RidgeSettings, clips: Clips, streams: list[FeatureStr
             settings = settings.model_copy(update={"bandwidth": spread})
         return settings
 
-    steps = {key: [{key: value} for value in values] for key, values in CANDIDATES.items() if getattr(given, key) is None}
+    steps = {
+        key: [{key: value} for value in values] for key, values in CANDIDATES.items() if getattr(given, key) is None
+    }
     weight_steps = [
         [{"stream_weights": {stream.name: weight}} for weight in STREAM_WEIGHTS[stream.modality]]
         for stream in streams
         if stream.name not in fixed_weights
     ]
     start = {key: CANDIDATES[key][0] for key in steps}
-    best = changed(given, start | {"stream_weights": {s.name: STREAM_WEIGHTS[s.modality][0] for s in streams} | fixed_weights})
+    best = changed(
+        given, start | {"stream_weights": {s.name: STREAM_WEIGHTS[s.modality][0] for s in streams} | fixed_weights}
+    )
     if validation.held_out < MIN_HELD_OUT or not (steps or weight_steps):
         return best
 
@@ -113,7 +121,9 @@ def choose_settings(given: RidgeSettings, clips: Clips, streams: list[FeatureStr
 
 def _clearly_lower(losses: Tensor, than: Tensor) -> bool:
     gains = than - losses
-    return len(gains) > 2 and gains.mean().item() > max(MIN_GAIN, MIN_STANDARD_ERRORS * gains.std().item() / len(gains) ** 0.5)
+    return len(gains) > 2 and gains.mean().item() > max(
+        MIN_GAIN, MIN_STANDARD_ERRORS * gains.std().item() / len(gains) ** 0.5
+    )
 
 
 def _sample(clips: Clips, seed: int) -> Clips:

@@ -86,5 +86,7 @@ class Moments(NamedTuple):
 def score(rows: Tensor, has_sound: Tensor, blocks: list[Block], centre: Tensor, head: Tensor) -> Tensor:
     """[clips, classes], from each block centred and at unit length; missing sound adds nothing."""
     parts = (rows - centre).split([block.width for block in blocks], dim=1)
-    units = [normalize(part) * (has_sound | (not block.is_sound))[:, None] for part, block in zip(parts, blocks, strict=True)]
+    units = [
+        normalize(part) * (has_sound | (not block.is_sound))[:, None] for part, block in zip(parts, blocks, strict=True)
+    ]
     return torch.cat(units, dim=1) @ head

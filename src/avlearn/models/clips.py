@@ -55,7 +55,12 @@ class Clips:
         return (self[start : start + size] for start in range(0, len(self), size))
 
     def tensors(self) -> dict[str, Tensor]:
-        return {"has_sound": self.has_sound, "labels": self.labels, "groups": self.groups, **nest("features", self.features)}
+        return {
+            "has_sound": self.has_sound,
+            "labels": self.labels,
+            "groups": self.groups,
+            **nest("features", self.features),
+        }
 
     @classmethod
     def from_tensors(cls, tensors: dict[str, Tensor]) -> Self:

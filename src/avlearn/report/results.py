@@ -47,22 +47,23 @@ class SavedRun:
         )
 
 
-def collect(view: FeatureView, methods: dict[str, tuple[str, list[SavedRun]]], note: str) -> dict[str, Any]:
-    """`methods` maps each name to its registered method and its runs, one a seed."""
+def collect(
+    view: FeatureView, classes: list[int], methods: dict[str, tuple[str, list[SavedRun]]], note: str
+) -> dict[str, Any]:
+    """`classes` counts those known after each phase. `methods` has each name's method and runs, one a seed."""
     units = _independent_units(view)
     estimates = {
         metric: {name: [run.estimates[metric] for run in runs] for name, (_, runs) in methods.items()}
         for metric in ("aia", "fia")
     }
-    records = next(iter(methods.values()))[1][0].records
     rivals = [name for name, (method, _) in methods.items() if method != UPPER_BOUND]
     return {
         "format": FORMAT,
         "dataset": view.attrs["dataset"],
-        "phases": len(records) - 1,
+        "phases": len(classes) - 1,
         "clips": {split: int((view.splits == split).sum()) for split in SPLITS}
         | {"skipped": len(view.attrs["skipped"])},
-        "classes": [len(record["classes"]) for record in records],
+        "classes": classes,
         "notes": [*filter(None, [note]), *_caveats(view.attrs["backbones"])],
         "methods": {
             name: _summary(method, runs)

@@ -51,7 +51,7 @@ def summary_table(results: Results) -> Table:
         for name, method in results["methods"].items()
     ]
     return Table(
-        f"{results['dataset']}: {results['classes'][0]} base classes, {results['classes'][-1]} after phase {results['phases']}",
+        "{dataset}: {classes[0]} base classes and {phases} increments".format(**results),
         ["Method", "AIA", "AIA interval", "FIA", "FIA interval", "Top-5", "Forgetting", "Train (s)", "Kept (MB)"],
         rows,
         reading_notes(results),

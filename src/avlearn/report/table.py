@@ -4,9 +4,13 @@ import csv
 import io
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from tabulate import tabulate
 
+from avlearn.files import write_text
+
+ROWS_ON_A_PAGE = 36
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -17,15 +21,17 @@ LATEX = {
     "|": r"\textbar{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
-    "β": r"$\beta$",
-    "γ": r"$\gamma$",
-    "η": r"$\eta$",
-    "λ": r"$\lambda$",
 }
 
 
 class Bold(str):
     """A cell to stress."""
+
+
+def latex_text(cell: str) -> str:
+    # TeX would join -- and the like into one glyph.
+    escaped = re.sub(r"([-`',])(?=\1)", r"\1{}", "".join(LATEX.get(c, c) for c in " ".join(cell.split())))
+    return f"\\textbf{{{escaped}}}" if isinstance(cell, Bold) else escaped
 
 
 @dataclass
@@ -63,22 +69,24 @@ class Table:
         return buffer.getvalue()
 
     def latex(self) -> str:
-        """A `table` environment that needs booktabs and adjustbox; a long one is a `longtable` instead."""
-
-        def text(cell: str) -> str:
-            escaped = "".join(LATEX.get(character, character) for character in " ".join(cell.split()))
-            return f"\\textbf{{{escaped}}}" if isinstance(cell, Bold) else escaped
+        """A `table` that shrinks to the line width, or a `longtable`. Needs booktabs, graphicx and longtable."""
 
         def line(cells: list[str]) -> str:
-            return " & ".join(map(text, cells)) + r" \\"
+            return " & ".join(map(latex_text, cells)) + r" \\"
 
         columns = "".join("r" if self._is_numeric(column) else "l" for column in range(len(self.header)))
-        caption = f"\\caption{{{text(' '.join([f'{self.title}.', *self.notes]))}}}"
+        caption = f"\\caption{{{latex_text(' '.join([f'{self.title}.', *self.notes]))}}}"
         head, body = [r"\toprule", line(self.header), r"\midrule"], [*map(line, self.rows), r"\bottomrule"]
-        if len(self.rows) > 40:
-            lines = [f"\\begin{{longtable}}{{{columns}}}", caption + r" \\", *head, *body, r"\end{longtable}"]
+        if len(self.rows) > ROWS_ON_A_PAGE:
+            start = [r"{\scriptsize\setlength{\tabcolsep}{2pt}", f"\\begin{{longtable}}{{{columns}}}", caption + r" \\"]
+            lines = [*start, *head, r"\endfirsthead", *head, r"\endhead", *body, r"\end{longtable}}"]
         else:
-            tabular = [f"\\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}"]
-            fitted = [r"\begin{adjustbox}{max width=\linewidth}", *tabular, r"\end{adjustbox}"]
-            lines = [r"\begin{table}[htbp]", r"\centering", caption, *fitted, r"\end{table}"]
+            fit = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+            tabular = [f"\\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}}"]
+            lines = [r"\begin{table}[htbp]", r"\centering", caption, fit, *tabular, r"\end{table}"]
         return "\n".join(lines) + "\n"
+
+    def save(self, files: list[Path]) -> None:
+        writers = {".md": self.markdown, ".csv": self.csv, ".tex": self.latex}
+        for file in files:
+            write_text(file, writers[file.suffix]())

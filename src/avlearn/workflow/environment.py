@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from avlearn.hashing import PACKAGE
+from avlearn.workflow.code import PACKAGE
 
 
 def export_python() -> None:

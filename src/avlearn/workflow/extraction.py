@@ -17,7 +17,7 @@ from avlearn.extractors.embed import Embedder, Record
 from avlearn.extractors.resolve import resolve
 from avlearn.files import read_json, write_text
 from avlearn.media.grid import SLOTS, Geometry, Source
-from avlearn.media.workers import decoder
+from avlearn.media.workers import Decoder
 from avlearn.progress import progress
 from avlearn.store.batch import BatchWriter
 from avlearn.store.frames import read_clip, to_record
@@ -68,8 +68,8 @@ def decode(batch: str, threads: int) -> None:
     todo = _Remainder(batch)
     geometries = TypeAdapter(list[Geometry | None]).validate_python(todo.inputs["products"])
     wanted = {geometry: tuple(range(SLOTS)) for geometry in geometries if geometry}
-    with decoder(wanted, threads) as decode_one, thread_pool(threads) as pool:
-        clips = map_ahead(pool, decode_one, todo.sources, ahead=2 * threads)
+    with Decoder(wanted, threads) as decoder, thread_pool(threads) as pool:
+        clips = map_ahead(pool, decoder.decode, todo.sources, ahead=2 * threads)
         todo.writer.write(todo.shown(todo.unchanged(map(to_record, clips)), "decoding"))
 
 

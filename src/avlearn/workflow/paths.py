@@ -38,10 +38,21 @@ def trained(run_folder: Path, phase: int | str) -> Path:
     return run_folder / f"phase{phase}.done"
 
 
-def results(dataset: str, increments: int | str) -> dict[str, Path]:
-    name = f"{dataset}_{increments}phase"
-    return {
-        "json": Path("results", f"{name}.json"),
-        "table": Path("results", "tables", f"{name}.md"),
-        "figure": Path("results", "figures", f"{name}.png"),
-    }
+def model(dataset: str, increments: int | str, method: str) -> Path:
+    return Path("models", f"{dataset}_{increments}phase", method)
+
+
+def results(dataset: str, increments: int | str) -> Path:
+    return Path("results", f"{dataset}_{increments}phase.json")
+
+
+def tables(name: str) -> list[Path]:
+    return [Path("results", "tables", f"{name}.{suffix}") for suffix in ("md", "csv", "tex")]
+
+
+def figures(name: str) -> list[Path]:
+    return [Path("results", "figures", f"{name}.{suffix}") for suffix in ("png", "pdf")]
+
+
+def study_pages(dataset: str) -> list[Path]:
+    return [Path("results", f"{dataset}_studies.{suffix}") for suffix in ("md", "tex")]

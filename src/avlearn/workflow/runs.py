@@ -1,17 +1,21 @@
 """A training run's specification, and the digest that it is stored under. Imports no torch."""
 
+import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from avlearn.config.methods import METHODS, MethodSettings, ReplaySettings, Training
+from avlearn.config.plugins import method_class
 from avlearn.config.schema import Dataset
 from avlearn.datasets.protocol import memory_size, phase_classes
 from avlearn.errors import UserError
-from avlearn.extractors.backbone import Backbone
-from avlearn.hashing import digest, imports_digest
+from avlearn.extractors.backbone import backbones_for
+from avlearn.hashing import digest
 from avlearn.workflow import paths
+from avlearn.workflow.code import imports_digest
 from avlearn.workflow.plan import Plan
 
 
@@ -39,23 +43,42 @@ class Run(BaseModel):
             return paths.base_run(self.dataset, len(self.phases[0]), self.seed, key)
         return paths.run(self.dataset, self.increments, self.seed, key)
 
+    def argument(self) -> dict[str, Any]:
+        """What a job needs to open this run."""
+        fields = self.model_dump(mode="json", exclude={"base", "code", "is_base"})
+        return fields | {"view": str(paths.view("features", self.dataset))}
+
     def marker(self, phase: int | None = None) -> Path:
         return paths.trained(self.folder, self.increments if phase is None else phase)
+
+    def inputs(self) -> list[Path]:
+        return [paths.view("features", self.dataset), *([self.base.marker()] if self.base else [])]
+
+    def marker_for(self, phase: int) -> Path:
+        """A marker that vouches for this phase: the whole run's if that is done, so that nothing starts again."""
+        if phase > self.increments:
+            raise UserError(f"There is no phase {phase}: the phases are numbered 0 to {self.increments}.")
+        return self.marker() if self.marker().exists() else self.marker(phase)
 
     def phase_folder(self, phase: int) -> Path:
         return self.folder / f"phase{phase}"
 
 
-def backbones_for(settings: MethodSettings, backbones: list[Backbone]) -> list[Backbone]:
-    used = [backbone for backbone in backbones if settings.modality in ("both", backbone.modality)]
-    if not used:
-        raise UserError(f"A method has `modality: {settings.modality}`, but no backbone reads the {settings.modality}.")
-    return used
-
-
+@cache
 def _code(method: str) -> str:
     """Editing a method's file reruns that method; editing what it imports reruns all that import it."""
-    return digest(imports_digest(METHODS[method][0].partition(":")[0]), imports_digest("avlearn.workflow.training"))
+    if method in METHODS:
+        own = imports_digest(METHODS[method][0].partition(":")[0])
+    else:
+        module = sys.modules[method_class(method).__module__]
+        file = Path(module.__file__ or "")
+        own = imports_digest(module.__name__, file.parents[module.__name__.count(".") + (file.stem == "__init__")])
+    return digest(own, imports_digest("avlearn.workflow.training"))
+
+
+def _trains_plain_base(method: str) -> bool:
+    """A built-in method's settings say whether it does; a user's class is asked."""
+    return method in METHODS or getattr(method_class(method), "trains_plain_base", lambda: False)()
 
 
 def make_run(
@@ -65,14 +88,14 @@ def make_run(
     return Run(
         dataset=name,
         data_digest=plan.data_digest,
-        backbones=[backbone.id for backbone in backbones_for(settings, plan.backbones)],
+        backbones=[backbone.id for backbone in backbones_for(settings.modality, plan.backbones)],
         method=method,
         settings=settings.model_dump(mode="json"),
         seed=seed,
         phases=phases,
-        memory=memory_size(dataset, len(plan.classes)) if isinstance(settings, ReplaySettings) else 0,
+        memory=memory_size(dataset.memory, len(plan.classes)) if isinstance(settings, ReplaySettings) else 0,
         code=_code(method),
-        base=make_base(name, plan, settings, seed, phases[0]),
+        base=make_base(name, plan, settings, seed, phases[0]) if _trains_plain_base(method) else None,
     )
 
 
@@ -83,7 +106,7 @@ def make_base(name: str, plan: Plan, settings: MethodSettings, seed: int, classe
     return Run(
         dataset=name,
         data_digest=plan.data_digest,
-        backbones=[backbone.id for backbone in backbones_for(settings, plan.backbones)],
+        backbones=[backbone.id for backbone in backbones_for(settings.modality, plan.backbones)],
         method="finetune",
         settings=settings.model_dump(mode="json", include=set(Training.model_fields)),
         seed=seed,

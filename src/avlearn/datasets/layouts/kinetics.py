@@ -6,7 +6,8 @@ from avlearn.datasets.sheet import read_rows
 from avlearn.datasets.videos import find_videos
 from avlearn.errors import UserError
 
-MISSING = """Kinetics is not in {root}. Download it from https://github.com/cvdfoundation/kinetics-dataset and put there:
+MISSING = """Kinetics is not in {root}.
+Download it from https://github.com/cvdfoundation/kinetics-dataset and put there:
   annotations/train.csv, annotations/val.csv
   train/<id>_<start>_<end>.mp4, val/<id>_<start>_<end>.mp4
 If your copy is elsewhere, set this dataset's `root` in config.yaml, under `datasets`."""

@@ -29,8 +29,10 @@ class TimmImage(ImageExtractor):
     def build(self, state: dict[str, Tensor]) -> nn.Module:
         import timm
 
-        architecture = self.backbone.architecture
-        network = timm.create_model(architecture["name"], **architecture["arguments"])
+        # Not `create_model`, which would follow a hub prefix or a checkpoint path from anyone's model file.
+        name, _, tag = self.backbone.architecture["name"].partition(".")
+        create = timm.model_entrypoint(name)
+        network = create(pretrained=False, pretrained_cfg=tag or None, **self.backbone.architecture["arguments"])
         network.load_state_dict(state)
         network.reset_classifier(0)
         return network

@@ -1,5 +1,6 @@
 """Image, video and waveform encoders of the transformers library. No code from the hub is run."""
 
+import re
 from typing import Any
 
 import torch
@@ -21,13 +22,22 @@ BICUBIC = 3  # as PIL numbers it
 OPTIONAL_KEYS = ("pooler.", "masked_spec_embed", "num_batches_tracked")
 
 
+def _inert(config: dict[str, Any]) -> dict[str, Any]:
+    """Without the keys that make transformers fetch and run code. A config may come from anyone's model file."""
+    return {
+        key: _inert(value) if isinstance(value, dict) else value
+        for key, value in config.items()
+        if not re.search("^_|implementation|kernel(s|_config)|quantization|auto_map|remote|^backbone$|pretrained", key)
+    }
+
+
 def _load(backbone: Backbone, state: dict[str, Tensor]) -> tuple[nn.Module, bool]:
     """The encoder, and whether the checkpoint holds its pooler."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    config = transformers.AutoConfig.for_model(**backbone.architecture["config"])
+    config = transformers.AutoConfig.for_model(**_inert(backbone.architecture["config"]))
     config = getattr(config, "vision_config", config)  # CLIP and its kin: the picture's tower alone
     model, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
         None, config=config, state_dict=state, dtype=torch.float32, output_loading_info=True

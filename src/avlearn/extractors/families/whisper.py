@@ -36,8 +36,11 @@ class Whisper(SequenceSoundExtractor):
 
     def build(self, state: dict[str, Tensor]) -> nn.Module:
         from transformers.models.whisper.modeling_whisper import WhisperConfig, WhisperEncoder
+        from transformers.utils.logging import set_verbosity_error
 
-        encoder = WhisperEncoder(WhisperConfig(**self.backbone.architecture, max_source_positions=POSITIONS))
+        set_verbosity_error()
+        sizes = {key: self.backbone.architecture[key] for key in ENCODER_KEYS}
+        encoder = WhisperEncoder(WhisperConfig(**sizes, max_source_positions=POSITIONS))
         weights = {key.partition("encoder.")[2]: value for key, value in state.items() if "encoder." in key}
         weights["embed_positions.weight"] = weights["embed_positions.weight"][:POSITIONS]
         encoder.load_state_dict(weights)

@@ -1,0 +1,120 @@
+"""The `avlearn` command."""
+
+import argparse
+import json
+import logging
+import os
+import sys
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+import avlearn
+from avlearn.errors import UserError
+
+if TYPE_CHECKING:
+    from avlearn.teaching.prediction import Prediction
+
+SOME_FILES_FAILED, FAILED = 1, 2
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def _yaml(text: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not valid YAML") from None
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("avlearn", description="Video classifiers that keep learning new classes.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    learn = commands.add_parser("learn", help="learn the classes in a folder of class folders")
+    learn.set_defaults(run=_learn)
+    learn.add_argument("folder", help="holds a folder of videos for each class")
+    learn.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    learn.add_argument("--from", dest="start_from", metavar="OLD_MODEL", help="add to this model; may equal MODEL")
+    learn.add_argument("--overwrite", action="store_true", help="replace MODEL if it exists")
+    learn.add_argument("--method", help="ridge (default), or a method with exemplars, such as had")
+    learn.add_argument(
+        "--features", type=_yaml, help="light (default), strong, paper, or '{image: MODEL, audio: MODEL}'"
+    )
+    learn.add_argument("--settings", type=_yaml, metavar="YAML", help="the method's settings, such as '{epochs: 20}'")
+    learn.add_argument("--memory", type=_positive, help="exemplars in all (default: 10 a class)")
+    learn.add_argument("--seed", type=int)
+
+    predict = commands.add_parser("predict", help="label videos; exits with 1 if some could not be read")
+    predict.set_defaults(run=_predict)
+    predict.add_argument("model")
+    predict.add_argument("videos", nargs="+", metavar="VIDEO", help="files, or folders of them")
+    predict.add_argument("--json", action="store_true", help="print a JSON object a line, not a table")
+    predict.add_argument("--top", type=_positive, help="how many labels to show (default: 3; with --json, all)")
+    predict.add_argument("--window", type=float, metavar="SECONDS", help="label windows this long; 0 for whole videos")
+
+    for command in (learn, predict):
+        command.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+        command.add_argument("--threads", type=_positive, help="default: all cores")
+        command.add_argument("--weights-dir", default="weights", help="searched before anything is downloaded")
+    return parser
+
+
+def _learn(**options: Any) -> int:
+    avlearn.learn(**options)
+    return 0
+
+
+def _predict(top: int | None, **options: Any) -> int:
+    as_json, status = options.pop("json"), 0
+    predictions = avlearn.predict(**options)
+    if not as_json:
+        print(f"{'start':>7} {'end':>7}  {'video':<40}  labels", flush=True)
+    for prediction in predictions:
+        if prediction.error:
+            status = SOME_FILES_FAILED
+            print(_printable(f"avlearn: {prediction.video}: {prediction.error}"), file=sys.stderr)
+        if as_json:
+            print(_json_line(prediction, top), flush=True)
+        elif not prediction.error:
+            print(_table_row(prediction, top or 3), flush=True)
+    return status
+
+
+def _json_line(prediction: "Prediction", top: int | None) -> str:
+    scores = {label: round(probability, 6) for label, probability in islice(prediction.scores.items(), top)}
+    line = {"video": prediction.video, "label": prediction.label, "scores": scores}
+    span = {"start": round(prediction.start, 3), "end": prediction.end and round(prediction.end, 3)}
+    return json.dumps(line | span | ({"error": prediction.error} if prediction.error else {}))
+
+
+def _table_row(prediction: "Prediction", top: int) -> str:
+    labels = ", ".join(f"{label} {probability:.0%}" for label, probability in islice(prediction.scores.items(), top))
+    return _printable(f"{prediction.start:7.1f} {prediction.end:7.1f}  {prediction.video:<40}  {labels}")
+
+
+def _printable(text: str) -> str:
+    """A file's or a class's name must not steer the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = vars(_parser().parse_args(arguments))
+    run, log = options.pop("run"), logging.getLogger("avlearn")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    try:
+        return int(run(**options))
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except (UserError, OSError) as error:
+        print(f"avlearn: {error}", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,31 @@
+"""CSCCT (Ashok et al. 2022): LUCIR with cross-space clustering and controlled transfer."""
+
+import torch
+from torch import Tensor
+
+from avlearn.config.methods import CSCCTSettings
+from avlearn.methods.losses import kl_terms
+from avlearn.methods.lucir import LUCIR
+from avlearn.models.heads import cosines
+
+
+def cross_space_clustering(features: Tensor, old_features: Tensor, labels: Tensor) -> Tensor:
+    """Towards the old features of the same class, away from those of others. Features are [clips, width]."""
+    signs = torch.where(labels[:, None] == labels, 1, -1)
+    return (signs * (1 - cosines(features, old_features))).mean()
+
+
+def controlled_transfer(features: Tensor, old_features: Tensor, is_new: Tensor, temperature: float) -> Tensor:
+    """New-class clips keep their likeness to the batch's old-class clips. Zero if the batch lacks either."""
+    old, now = (cosines(space[is_new], space[~is_new]) / temperature for space in (old_features, features))
+    return temperature**2 * kl_terms(old, now).sum() / max(now.numel(), 1)
+
+
+class CSCCT(LUCIR[CSCCTSettings]):
+    def feature_loss(self, features: Tensor, old_features: Tensor, labels: Tensor) -> Tensor:
+        settings, is_new = self.settings, labels >= self.old_classes
+        return (
+            super().feature_loss(features, old_features, labels)
+            + settings.clustering * cross_space_clustering(features, old_features, labels)
+            + settings.transfer * controlled_transfer(features, old_features, is_new, settings.temperature)
+        )

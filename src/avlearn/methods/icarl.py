@@ -1,0 +1,40 @@
+"""iCaRL (Rebuffi et al. 2017): sigmoid distillation, and prediction by the nearest exemplar mean."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, normalize, one_hot
+
+from avlearn.config.methods import ICaRLSettings
+from avlearn.methods.learner import Tensors
+from avlearn.methods.neural import class_means
+from avlearn.methods.rehearsal import MixedRehearsal
+from avlearn.models.clips import Clips
+from avlearn.models.heads import cosines
+
+
+class ICaRL(MixedRehearsal[ICaRLSettings]):
+    usual_sharpness = 10.0
+
+    def base_loss(self, batch: Clips) -> Tensor:
+        logits = self.model(batch).logits
+        targets = one_hot(batch.labels, logits.shape[1]).float()
+        if self.old_classes:
+            targets[:, : self.old_classes] = self.old_model(batch).logits.sigmoid()
+        return binary_cross_entropy_with_logits(logits, targets)
+
+    def after_phase(self, clips: Clips, memory: int) -> None:
+        super().after_phase(clips, memory)
+        assert self.memory
+        self.means = class_means(normalize(self.model.embed(self.memory)), self.memory.labels, self.model.head.classes)
+
+    @torch.no_grad()
+    def scores(self, clips: Clips) -> Tensor:
+        """Between unit vectors, the nearest has the highest cosine."""
+        return cosines(self.model.embed(clips), self.means)
+
+    def weights(self) -> Tensors:
+        return super().weights() | {"means": self.means}
+
+    def restore(self, weights: Tensors, carried: Tensors) -> None:
+        super().restore(weights, carried)
+        self.means = weights["means"].to(self.device)

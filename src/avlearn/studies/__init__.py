@@ -1,0 +1,1 @@
+"""The HAD paper's tables and figures, for any dataset."""

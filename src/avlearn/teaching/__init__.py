@@ -1,0 +1,1 @@
+"""Self-contained models: learning them from videos, and predicting with them."""

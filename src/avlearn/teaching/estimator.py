@@ -1,0 +1,123 @@
+"""The `ridge` method as a scikit-learn classifier, for people who bring their own features."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from avlearn.config.methods import RidgeSettings
+from avlearn.methods.calibration import Calibration
+from avlearn.methods.ridge import Ridge
+from avlearn.models.clips import Clips, FeatureStream
+
+
+class IncrementalRidge(ClassifierMixin, BaseEstimator):
+    """A classifier that takes new classes at any time and keeps no samples.
+
+    X is [samples, features] or [samples, time, features]. `stream_widths` divides the features into
+    consecutive streams, one a backbone, which `stream_weights` weighs. Parameters left as None are chosen
+    by cross-validation on the first samples; `settings_` holds them, in a form that `set_params` takes.
+    With them fixed, `decision_function` does not depend on how the samples were divided among calls.
+    """
+
+    classes_: np.ndarray
+
+    def __init__(
+        self,
+        stream_widths: tuple[int, ...] | None = None,
+        *,
+        normalize: str | None = None,
+        pooling: str | None = None,
+        random_features: int | None = None,
+        bandwidth: float | None = None,
+        stream_weights: tuple[float, ...] | None = None,
+        penalty: float | None = None,
+    ) -> None:
+        self.stream_widths = stream_widths
+        self.normalize = normalize
+        self.pooling = pooling
+        self.random_features = random_features
+        self.bandwidth = bandwidth
+        self.stream_weights = stream_weights
+        self.penalty = penalty
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Forget everything and learn these samples. Samples of one group are held out together."""
+        for name in ("learner_", "classes_"):
+            self.__dict__.pop(name, None)
+        return self.partial_fit(X, y, groups=groups)
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Learn more samples, of known classes or new ones. `classes` is optional; an unseen one has no chance."""
+        first = not hasattr(self, "learner_")
+        features, labels = validate_data(
+            self, X, y, reset=first, allow_nd=True, dtype=[np.float64, np.float32, np.float16]
+        )
+        check_classification_targets(labels)
+        check_consistent_length(labels, groups)
+        known = unique_labels(labels, *([] if classes is None else [classes]), *([] if first else [self.classes_]))
+        if first:
+            self.learner_, self.calibration_ = self._new_learner(features), Calibration()
+            self.learnt_order_: list[Any] = []
+        order = list(dict.fromkeys([*self.learnt_order_, *np.unique(labels).tolist()]))
+        numbers = {label: number for number, label in enumerate(order)}
+        units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        clips = self._clips(features, [numbers[label] for label in labels.tolist()], units)
+        self.calibration_.teach(self.learner_, clips, len(order), 0)
+        self.learnt_order_, self.classes_ = order, known
+        return self
+
+    @property
+    def settings_(self) -> dict[str, Any]:
+        settings = self.learner_.settings.model_dump(exclude={"modality"})
+        return settings | {"stream_weights": tuple(settings["stream_weights"].values())}
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """[samples, classes]; for two classes, the second's lead."""
+        scores = self._scores(X).numpy()
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        scores = self._scores(X)
+        return self.calibration_.probabilities(scores, Ridge.usual_sharpness).numpy()
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        best = self._scores(X).argmax(1).numpy()
+        return np.asarray(self.classes_[best])
+
+    def _scores(self, X: ArrayLike) -> torch.Tensor:
+        check_is_fitted(self, "classes_")
+        features = validate_data(self, X, reset=False, allow_nd=True, dtype=[np.float64, np.float32, np.float16])
+        learnt = self.learner_.scores(self._clips(features, [0] * len(features), np.arange(len(features))))
+        scores = learnt.new_full((len(learnt), len(self.classes_)), -torch.inf)
+        scores[:, np.searchsorted(self.classes_, self.learnt_order_)] = learnt
+        return scores
+
+    def _new_learner(self, features: np.ndarray) -> Ridge:
+        streams = [
+            FeatureStream(str(n), "picture", width) for n, width in enumerate(self.stream_widths or features.shape[-1:])
+        ]
+        settings = {name: value for name, value in self.get_params().items() if name != "stream_widths"}
+        if self.stream_weights is not None:
+            if len(self.stream_weights) != len(streams):
+                raise ValueError(f"stream_weights has {len(self.stream_weights)} values for {len(streams)} streams")
+            settings["stream_weights"] = {str(n): weight for n, weight in enumerate(self.stream_weights)}
+        if features.ndim == 2:  # there is no time to pool over
+            settings["pooling"] = self.pooling or "mean"
+        return Ridge(RidgeSettings.parse(settings), streams, seed=0, device=torch.device("cpu"))
+
+    def _clips(self, features: np.ndarray, labels: list[int], groups: np.ndarray) -> Clips:
+        widths = [stream.width for stream in self.learner_.streams]
+        if features.ndim > 3 or features.shape[-1] != sum(widths):
+            raise ValueError(
+                f"X should be [samples, {sum(widths)}] or [samples, time, {sum(widths)}], not {features.shape}"
+            )
+        snippets = torch.from_numpy(np.require(features, requirements=["C", "W"])).view(len(features), -1, sum(widths))
+        streams = {str(n): part for n, part in enumerate(snippets.split(widths, dim=2))}
+        return Clips(streams, torch.ones(len(features), dtype=torch.bool), torch.tensor(labels), torch.tensor(groups))

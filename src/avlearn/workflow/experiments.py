@@ -1,0 +1,153 @@
+"""What the rules after the checkpoint ask: which runs a target needs, and the jobs that make and report them."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from avlearn.config.methods import METHODS
+from avlearn.datasets.protocol import class_order, default_increments, memory_size, phase_classes
+from avlearn.errors import UserError
+from avlearn.hashing import canonical
+from avlearn.studies.catalogue import STUDIES, Arm
+from avlearn.workflow import paths
+from avlearn.workflow.job import job
+from avlearn.workflow.project import Project
+from avlearn.workflow.runs import Run, make_base, make_run
+
+MEASURING_STUDIES = ("storage", "lipschitz")
+
+
+class Experiments:
+    def __init__(self, project: Project) -> None:
+        self._project, self._config = project, project.config
+        self._runs: dict[str, Run] = {}
+
+    def datasets(self) -> list[str]:
+        if not self._config.datasets:
+            raise UserError(
+                "config.yaml lists no datasets. Add one, or name a target such as results/avk100_5phase.json."
+            )
+        return list(self._config.datasets)
+
+    def _protocols(self, dataset: str) -> list[int]:
+        return default_increments(self._project.dataset(dataset), len(self._project.plan(dataset).classes))
+
+    def default_targets(self) -> list[Path]:
+        return [paths.results(name, increments) for name in self.datasets() for increments in self._protocols(name)]
+
+    # Runs.
+
+    def run(self, dataset: str, increments: int, arm: Arm, seed: int) -> Run:
+        plan, settings = self._project.plan(dataset), self._project.dataset(dataset)
+        key = canonical([dataset, increments, arm, seed, plan.view_digest])
+        if key not in self._runs:
+            method = self._config.method(arm[0], settings, arm[1])
+            self._runs[key] = make_run(dataset, settings, plan, *method, seed, increments)
+        return self._runs[key]
+
+    def _every_arm(self, dataset: str) -> Iterator[Arm]:
+        """All that a target can ask for, the likeliest first."""
+        names = [*self._project.dataset(dataset).methods, *self._config.variants, *METHODS]
+        arms: list[Arm] = [(name, {}) for name in names]
+        arms += [arm for study in STUDIES.values() for arm in study.arms.values()]
+        return (arm for arm in arms if self._has_backbones(dataset, arm))
+
+    def _has_backbones(self, dataset: str, arm: Arm) -> bool:
+        modality = self._config.method(arm[0], self._project.dataset(dataset), arm[1])[1].modality
+        return modality in ("both", *(backbone.modality for backbone in self._project.plan(dataset).backbones))
+
+    def find_run(self, dataset: str, increments: int, seed: int, key: str) -> Run:
+        """The run with this digest. Methods and studies with equal settings share it, so its path names none."""
+        runs = (self.run(dataset, increments, arm, seed) for arm in self._every_arm(dataset))
+        return next(run for run in runs if run.folder.name == key)
+
+    def find_base(self, dataset: str, classes: int, seed: int, key: str) -> Run:
+        plan, settings = self._project.plan(dataset), self._project.dataset(dataset)
+        first = class_order(settings, plan.classes, seed)[:classes]
+        bases = (
+            make_base(dataset, plan, self._config.method(name, settings, changes)[1], seed, first)
+            for name, changes in self._every_arm(dataset)
+        )
+        return next(base for base in bases if base and base.folder.name == key)
+
+    def training_job(self, run: Run, last: int) -> str:
+        arguments = {
+            "run": run.argument(),
+            "folder": str(run.folder),
+            "base": str(run.base.phase_folder(0)) if run.base else None,
+            "last": last,
+            "device": self._config.compute.device,
+        }
+        return job("training.train", arguments, unless=run.phase_folder(last))
+
+    def first_run(self, dataset: str, increments: int, method: str) -> Run:
+        return self.run(dataset, increments, (method, {}), self._project.dataset(dataset).seeds[0])
+
+    def model_job(self, dataset: str, increments: int, method: str) -> str:
+        run = self.first_run(dataset, increments, method)
+        if run.method not in METHODS:
+            raise UserError(f"{method} is your own code, and a model file holds none. Ask for its phases/ instead.")
+        arguments = {
+            "run": run.argument(),
+            "folder": str(run.folder),
+            "output": str(paths.model(dataset, increments, method)),
+            "memory": self._project.dataset(dataset).memory,
+            "device": self._config.compute.device,
+        }
+        return job("export.model", arguments)
+
+    # Results and studies: some arms on some protocols.
+
+    def _configured(self, dataset: str) -> dict[str, Arm]:
+        return {name: (name, {}) for name in self._project.dataset(dataset).methods}
+
+    def _runs_of(self, dataset: str, increments: int, arms: dict[str, Arm]) -> dict[str, list[Run]]:
+        seeds = self._project.dataset(dataset).seeds
+        return {name: [self.run(dataset, increments, arm, seed) for seed in seeds] for name, arm in arms.items()}
+
+    def _inputs(self, dataset: str, protocols: list[int], arms: dict[str, Arm]) -> list[Path]:
+        markers = {run.marker() for n in protocols for runs in self._runs_of(dataset, n, arms).values() for run in runs}
+        return [paths.view("features", dataset), *sorted(markers)]
+
+    def protocol(self, dataset: str, increments: int, arms: dict[str, Arm]) -> dict[str, Any]:
+        settings, classes = self._project.dataset(dataset), self._project.plan(dataset).classes
+        shown = settings.model_dump(mode="json", exclude={"root", "features", "keep_frames", "methods", "phases"})
+        return {
+            "classes": list(accumulate(map(len, phase_classes(settings, classes, increments, seed=0)))),
+            "settings": shown | {"memory": settings.memory or memory_size(None, len(classes))},
+            "arms": [
+                (name, runs[0].method, [(str(run.folder), run.base and str(run.base.folder)) for run in runs])
+                for name, runs in self._runs_of(dataset, increments, arms).items()
+            ],
+        }
+
+    def results_inputs(self, dataset: str, increments: int) -> list[Path]:
+        return self._inputs(dataset, [increments], self._configured(dataset))
+
+    def results_job(self, dataset: str, increments: int) -> str:
+        protocol = self.protocol(dataset, increments, self._configured(dataset))
+        return job("reporting.results", {"dataset": dataset, "protocol": protocol})
+
+    def _study(self, dataset: str, name: str) -> tuple[list[int], dict[str, Arm]]:
+        study, protocols = STUDIES[name], self._protocols(dataset)
+        arms = study.arms | (self._configured(dataset) if study.with_configured_methods else {})
+        arms = {
+            key: arm
+            for key, arm in sorted(arms.items(), key=lambda item: item[0] == "joint")
+            if self._has_backbones(dataset, arm)
+        }
+        return protocols if study.every_protocol else protocols[:1], arms
+
+    def study_inputs(self, dataset: str, name: str) -> list[Path]:
+        return self._inputs(dataset, *self._study(dataset, name))
+
+    def study_job(self, dataset: str, name: str) -> str:
+        protocols, arms = self._study(dataset, name)
+        arguments = {
+            "dataset": dataset,
+            "name": name,
+            "protocols": [self.protocol(dataset, increments, arms) for increments in protocols],
+            "run": self.first_run(dataset, protocols[0], "had").argument() if name in MEASURING_STUDIES else None,
+        }
+        return job("studies.study", arguments)

@@ -5,11 +5,14 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
+from avlearn.config.file import holds_settings
+from avlearn.workflow.terminal import explained, print_errors, print_tables
+
 min_version("9.27")
 
 STARTED = time.time() - 1  # file times are coarser than the clock
 
-if Path("config.yaml").exists():
+if explained(holds_settings)(Path("config.yaml")):
 
     configfile: "config.yaml"
 

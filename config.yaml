@@ -3,6 +3,7 @@
 
 # Backbones: a preset, or a model (or a list of them) for each of audio, image and video.
 #   light   Whisper-tiny and ResNet-18, two frames a snippet
+#   strong  Whisper-base, SigLIP-base and DINOv2-base, one frame a snippet
 #   paper   VGGish, ResNet-152 and R(2+1)D-18, as in the HAD paper
 features: light
 

@@ -53,7 +53,7 @@ def test_a_video_outside_any_class_is_an_error(tmp_path):
     "text",
     [
         "path,label,split,start\na/1.mp4,NA,train,\nb/1.mp4,007,test,1.5\n",
-        "\ufeffPath ; LABEL;Split;start\r\n\r\na\\1.mp4;NA;Train;\r\n;;;\r\n./b/1.mp4; 007 ;TEST;1,5\r\n",
+        "\ufeffPath ; LABEL;Split;start\r\n\r\nA\\1.MP4;NA;Train;\r\n;;;\r\n./b/1.mp4; 007 ;TEST;1,5\r\n",
         "My clips, 2026\n\nsplit\tlabel\tpath\tstart\tremark\ntraining\tNA\ta/1.mp4\ntest\t007\tb/1.mp4\t0:01.5\tok\n",
         'sep=,\n"path", "label",split,start,,\n"a/1.mp4", "NA",train,0,,\nb/1.mp4,007,test,"1,5",,',
     ],
@@ -75,6 +75,7 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
         ("path,label,split\na/1.mp4,x,test\na/2.mp4,x,", "line 3: give a split on every row"),
         ("path,label,start,end\na/1.mp4,x,5,2", "the end (2) is not after the start (5)"),
         ("path;label;start\na/1.mp4;x;1,234", "decimal or a thousands comma"),
+        ("path;label;start;end\na/1.mp4;x;1,5;1.200", "both points and commas"),
         ("path,label\nnone.mp4,x", "No videos were found"),
         ("path,label\na/1.mp4,é".encode("cp1252"), "is not UTF-8"),
     ],

@@ -69,6 +69,17 @@ def test_cpu_rows_do_not_depend_on_their_batch_or_the_core_count():
     assert torch.equal(*results)
 
 
+def test_a_network_that_converts_wrongly_runs_in_torch():
+    class Untraceable(nn.Module):
+        def forward(self, rows):
+            return rows.flatten(1) * (-1 if torch.jit.is_tracing() else 1)
+
+    with thread_pool(1) as cores:
+        runner = CheckedRunner("odd", CpuRunner("odd", Untraceable, cores, 1), established=[])
+        assert torch.equal(runner(ROWS), ROWS.flatten(1))
+    assert runner.record["precision"] == "float32"
+
+
 def test_openvino_is_left_with_its_telemetry_stub():
     check = (
         "import avlearn.extractors.cpu; from openvino.tools.ovc import telemetry_utils as u, convert_impl as c;"

@@ -176,7 +176,7 @@ def test_a_broken_or_newer_file_gets_a_clear_error(home, tmp_path):
         (whole[:-9], "cut short"),
         (whole[:40], "cut short"),
         (b"", "cut short"),
-        (whole[:-1] + b"?", "damaged"),
+        (whole[:-1] + bytes([whole[-1] ^ 1]), "damaged"),
     ]:
         (tmp_path / "m").write_bytes(content)
         with pytest.raises(avlearn.UserError, match=message):

@@ -5,7 +5,6 @@ from avlearn.workflow.environment import export_python
 from avlearn.workflow.experiments import Experiments
 from avlearn.workflow.job import job
 from avlearn.workflow.project import Project
-from avlearn.workflow.terminal import explained, print_errors, print_tables
 
 export_python()
 

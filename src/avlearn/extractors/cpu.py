@@ -1,5 +1,6 @@
 """Running a network on CPU cores with OpenVINO, which folds batch norm and fuses layers."""
 
+import logging
 import os
 import sys
 import threading
@@ -9,7 +10,6 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from platformdirs import user_cache_path
 from torch import Tensor, nn
@@ -19,6 +19,10 @@ from avlearn.files import atomic
 # Importing OpenVINO reports to Intel unless this package fails to import, which selects a stub.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
+
+log = logging.getLogger(__name__)
+
+Infer = Callable[[Tensor], Tensor]
 
 
 class CpuRunner:
@@ -31,29 +35,39 @@ class CpuRunner:
         cache = Path(os.environ.get("AVLEARN_CACHE") or user_cache_path("avlearn"))
         self._converted = cache / f"{name}-openvino{openvino.__version__.partition('-')[0]}"
         self._network, self._cores, self._threads = network, cores, threads
-        self._compiled: dict[bool, Any] = {}
+        self._compiled: dict[bool, Infer] = {}
 
     def __call__(self, rows: Tensor, reduced: bool) -> Tensor:
         if reduced not in self._compiled:
             self._compiled = {reduced: self._compile(rows[:1], reduced)}
-        compiled, per_thread = self._compiled[reduced]
+        return torch.cat(list(self._cores.map(self._compiled[reduced], rows.split(1))))
 
-        def infer(row: np.ndarray) -> np.ndarray:
-            if not hasattr(per_thread, "request"):
-                per_thread.request = compiled.create_infer_request()
-            output: np.ndarray = per_thread.request.infer([row[None]])[0]
-            return output
-
-        return torch.from_numpy(np.concatenate(list(self._cores.map(infer, rows.numpy()))))
-
-    def _compile(self, example: Tensor, reduced: bool) -> tuple[Any, threading.local]:
-        """Converting takes seconds and the model libraries, so it is done once and cached."""
+    def _compile(self, example: Tensor, reduced: bool) -> Infer:
+        # Converting takes seconds and the model libraries, so it is done once and cached.
         if not (self._converted / "network.xml").exists():
+            network = self._network()
+            if not self._convert(network, example):
+                self.reduced_precision = None
+                return network
+        return self._load(self._converted / "network.xml", reduced)
+
+    def _convert(self, network: nn.Module, example: Tensor) -> bool:
+        """Cache the network if OpenVINO can express it and computes what torch does."""
+        expected = network(example)
+        try:
             with warnings.catch_warnings(action="ignore"), torch.no_grad():
-                model = openvino.convert_model(self._network(), example_input=example, input=list(example.shape))
-            with atomic(self._converted) as folder:
-                folder.mkdir()
-                openvino.save_model(model, folder / "network.xml", compress_to_fp16=False)
+                model = openvino.convert_model(network, example_input=example, input=list(example.shape))
+            if not (self._load(model, reduced=False)(example) - expected).norm() <= 1e-3 * expected.norm():
+                raise ValueError("its output differs from torch's")
+        except Exception as error:  # OpenVINO's errors share no base class
+            log.warning("%s runs in torch, which is slower. Converting it failed: %.200s", self._converted.name, error)
+            return False
+        with atomic(self._converted) as folder:
+            folder.mkdir()
+            openvino.save_model(model, folder / "network.xml", compress_to_fp16=False)
+        return True
+
+    def _load(self, model: Any, reduced: bool) -> Infer:
         settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if reduced else "f32",
             "NUM_STREAMS": self._threads,
@@ -61,4 +75,11 @@ class CpuRunner:
             "ENABLE_CPU_PINNING": False,
             "ENABLE_HYPER_THREADING": True,
         }
-        return self._core.compile_model(self._converted / "network.xml", "CPU", settings), threading.local()
+        compiled, per_thread = self._core.compile_model(model, "CPU", settings), threading.local()
+
+        def infer(row: Tensor) -> Tensor:
+            if not hasattr(per_thread, "request"):
+                per_thread.request = compiled.create_infer_request()
+            return torch.from_numpy(per_thread.request.infer([row.contiguous().numpy()])[0])
+
+        return infer

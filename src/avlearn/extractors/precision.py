@@ -31,7 +31,7 @@ class CheckedRunner:
     @property
     def record(self) -> dict[str, str | float | None]:
         """The precision in use, and the lowest cosine that the check saw."""
-        return {"precision": self._runner.reduced_precision if self._reduced else "float32", "cosine": self._cosine}
+        return {"precision": (self._reduced and self._runner.reduced_precision) or "float32", "cosine": self._cosine}
 
     def __call__(self, rows: Tensor) -> Tensor:
         if not self._reduced:

@@ -19,6 +19,9 @@ URLS = {
 HUB_WEIGHTS = "model.safetensors"
 # The presets' hub models. Any other is taken as the hub serves it, and its hash is recorded.
 HUB_SHA256 = {
+    "facebook/dinov2-base": "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
+    "google/siglip-base-patch16-224": "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+    "openai/whisper-base": "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b",
     "openai/whisper-tiny": "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",
     "timm/resnet18.a1_in1k": "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
 }

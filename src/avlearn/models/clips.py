@@ -7,8 +7,6 @@ from typing import Any, Literal, NamedTuple, Self
 import torch
 from torch import Tensor
 
-from avlearn.errors import UserError
-
 Modality = Literal["sound", "picture"]
 
 
@@ -24,11 +22,8 @@ def feature_streams(backbones: dict[str, dict[str, Any]], any_sound: bool) -> li
     streams = [
         FeatureStream(name, summary["modality"], summary["width"], summary.get("frames_averaged", 1))
         for name, summary in backbones.items()
-        if any_sound or summary["modality"] == "picture"
     ]
-    if not streams:
-        raise UserError("Only the sound is to be used, but no training clip has any.")
-    return streams
+    return [stream for stream in streams if any_sound or stream.modality == "picture"] or streams
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def collect(
         "clips": {split: int((view.splits == split).sum()) for split in SPLITS}
         | {"skipped": len(view.attrs["skipped"])},
         "classes": classes,
-        "notes": [*filter(None, [note]), *_caveats(view.attrs["backbones"])],
+        "notes": [*filter(None, [note]), *_caveats(view)],
         "methods": {
             name: _summary(method, runs)
             | {f"{m}_interval": plain(np.clip(interval(estimates[m][name], units), 0, 100)) for m in estimates}
@@ -104,9 +104,11 @@ def _independent_units(view: FeatureView) -> np.ndarray:
     return units
 
 
-def _caveats(backbones: dict[str, dict[str, Any]]) -> list[str]:
+def _caveats(view: FeatureView) -> list[str]:
     caveats = []
-    for name, backbone in backbones.items():
+    if not view.column("has_sound")[view.splits == "train"].any():
+        caveats.append("No training clip has sound: methods use the picture alone, and sound alone is at chance.")
+    for name, backbone in view.attrs["backbones"].items():
         if not backbone["official"]:
             caveats.append(f"{name} has unofficial weights (SHA-256 {backbone['sha256'][:12]}).")
         elif source := PRETRAINED_ON.get(backbone["model"]):

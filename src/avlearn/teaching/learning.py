@@ -98,7 +98,10 @@ def learn(
         learner, calibration = old.learner, old.calibration
     else:
         summaries = {backbone.name: backbone.summary(records[0][backbone.id].shape[1]) for backbone in backbones}
-        streams = feature_streams(summaries, any(record["has_sound"] for record in records))
+        any_sound = any(record["has_sound"] for record in records)
+        if not any_sound and all(backbone.modality == "sound" for backbone in backbones):
+            raise UserError("Only the sound is to be used, but none of the videos has any.")
+        streams = feature_streams(summaries, any_sound)
         learner, calibration = (
             create_learner(method, method_settings.model_dump(), streams, seed or 0, chosen_device),
             Calibration(),

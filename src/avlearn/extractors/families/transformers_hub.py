@@ -109,11 +109,11 @@ class HubVideo(VideoExtractor):
     @classmethod
     def describe(cls, model: str, read_config: ReadConfig) -> tuple[Pixels, dict[str, Any]]:
         pixels = _pixels(read_config("preprocessor_config.json"), FRAMES_PER_SNIPPET)
-        return pixels, {"config": read_config("config.json")}
+        config = read_config("config.json")
+        return pixels, {"config": config, "frames": config["num_frames"]}
 
     def build(self, state: dict[str, Tensor]) -> nn.Module:
-        model: Any = _load(self.backbone, state)[0]
-        return PooledVideo(model, getattr(model.config, "num_frames", FRAMES_PER_SNIPPET))
+        return PooledVideo(_load(self.backbone, state)[0], self.backbone.architecture["frames"])
 
 
 class HubWaveform(SequenceSoundExtractor):

@@ -75,7 +75,7 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
         ("path,label,split\na/1.mp4,x,test\na/2.mp4,x,", "line 3: give a split on every row"),
         ("path,label,start,end\na/1.mp4,x,5,2", "the end (2) is not after the start (5)"),
         ("path;label;start\na/1.mp4;x;1,234", "decimal or a thousands comma"),
-        ("path;label;start;end\na/1.mp4;x;1,5;1.200", "both points and commas"),
+        ("path;label;start;end\na/1.mp4;x;1,1;1.200", "both points and commas"),
         ("path,label\nnone.mp4,x", "No videos were found"),
         ("path,label\na/1.mp4,é".encode("cp1252"), "is not UTF-8"),
     ],

@@ -33,8 +33,8 @@ use rule study_table as study_figure with:
 rule study_pages:
     """A dataset's studies on one Markdown page, and in one LaTeX document."""
     input:
-        [paths.tables("{dataset}_" + name) for name in studies_of("table")],
-        [paths.figures("{dataset}_" + name) for name in studies_of("figure")],
+        [paths.tables(f"{{dataset}}_{name}") for name in studies_of("table")],
+        [paths.figures(f"{{dataset}}_{name}") for name in studies_of("figure")],
     output:
         paths.study_pages("{dataset}"),
     params:

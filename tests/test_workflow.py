@@ -152,6 +152,14 @@ def test_a_mistake_stops_before_any_job_without_a_traceback(tmp_path, config, ta
     assert not (tmp_path / "store").exists()
 
 
+def test_a_phase_count_that_does_not_fit_stops_before_extraction(tmp_path):
+    add_videos(tmp_path, [0, 1])
+    work = Workdir(tmp_path, datasets={"toy": {"root": ROOT, "base_classes": 2}})
+    assert work.attempt("results/toy_3phase.json") != 0
+    assert "These counts fit: 1, 2." in "\n".join(work.output.splitlines()[-8:])
+    assert not work.batches()
+
+
 def test_a_jobs_error_is_the_last_thing_printed(tmp_path):
     add_videos(tmp_path, [0])
     work = Workdir(

@@ -69,9 +69,11 @@ def find_weights(choice: BackboneChoice, folder: Path) -> tuple[Path, str, bool]
     """The weight file, its checked SHA-256, and whether it is the official one."""
     official = official_hash(choice.model)
     if choice.weights:
-        path = Path(choice.weights).expanduser()
+        named = Path(choice.weights).expanduser()
+        # A model file can be used far from the folder that its weights were named in.
+        path = named if named.is_file() else folder / named.name
         if not path.is_file():
-            raise UserError(f"The weights of {choice.model} should be at {path.absolute()}, but are not.")
+            raise UserError(f"The weights of {choice.model} should be at {named.absolute()} or {path.absolute()}.")
     else:
         path = _url_file(choice.model, folder) if choice.model in URLS else hub_file(choice.model, HUB_WEIGHTS, folder)
 

@@ -46,7 +46,7 @@ class Project:
         stream, choice = known[key]
         compute = self.config.compute
         folder = Path(compute.weights_dir).expanduser()
-        local = [Path(choice.weights).expanduser()] if choice.weights else []
+        local = [Path(choice.weights).expanduser(), folder / Path(choice.weights).name] if choice.weights else []
         local += sorted([*folder.glob(f"{choice.model}-*"), *folder.glob(f"**/{choice.model}/*")])
         arguments = {"key": key, "choice": choice.given(), "stream": stream, "precision": compute.precision}
         return job("extraction.weights", arguments | {"folder": compute.weights_dir}, [stamp(path) for path in local])

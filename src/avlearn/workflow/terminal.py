@@ -17,7 +17,9 @@ def explained(function: Callable[[Any], T]) -> Callable[[Any], T]:
         try:
             return function(wildcards)
         except UserError as error:
-            sys.exit(f"avlearn: {error}")
+            # After the checkpoint, Snakemake takes an exit for an interrupt and drops its message.
+            print(f"avlearn: {error}", file=sys.stderr)
+            sys.exit(1)
 
     return call
 

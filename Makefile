@@ -33,3 +33,4 @@ test-gpu: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/extraction.py
+	$(BIN)/python benchmarks/flow.py

@@ -7,3 +7,4 @@ export PYTHONPATH="src${PYTHONPATH:+:$PYTHONPATH}"
 "$PYTHON" -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch sees no GPU')"
 "$PYTHON" -m pytest tests/test_gpu.py
 "$PYTHON" benchmarks/extraction.py "$@"
+"$PYTHON" benchmarks/flow.py "$@"

@@ -8,6 +8,7 @@ dependencies:
       - filelock==4.7.0
       - huggingface_hub==2.9.0
       - matplotlib==3.11.2
+      - numba==0.68.1
       - numpy==2.4.6
       - openvino==2026.5.1
       - Pebble==5.2.3

@@ -1,0 +1,83 @@
+"""Time the TV-L1 solver beside OpenCV's on the same frame pairs, and measure how far their flows differ."""
+
+import argparse
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import torch
+
+from avlearn import synthetic
+from avlearn.flow.tvl1 import tvl1
+
+SIZES = [(224, 224), (340, 256)]
+
+
+def read_pairs(videos: list[Path], size: tuple[int, int]) -> np.ndarray:
+    """The 41st frame of each video and the next, or generated pairs."""
+    pairs = []
+    for video in videos:
+        with av.open(str(video)) as container:
+            frames = list(islice(container.decode(video=0), 42))[-2:]
+            pairs.append([frame.reformat(*size, "gray").to_ndarray() for frame in frames])
+    for picture in [] if videos else synthetic.PICTURES[:8]:
+        frames = synthetic.draw(picture, 1, np.random.default_rng(0))[[0, 3], :, :, 0]
+        pairs.append([cv2.GaussianBlur(cv2.resize(frame, size), (0, 0), 2) for frame in frames])
+    return np.array(pairs)
+
+
+def timed(function, items, threads: int) -> tuple[float, np.ndarray]:
+    started = time.perf_counter()
+    with ThreadPoolExecutor(threads) as pool:
+        flows = np.array(list(pool.map(function, items)))
+    return time.perf_counter() - started, flows
+
+
+def opencv(pair: np.ndarray) -> np.ndarray:
+    # A new solver each time, since one lowers its own scale count for good after a small frame.
+    return cv2.optflow.DualTVL1OpticalFlow_create().calc(*pair, None).transpose(2, 0, 1)
+
+
+def ours(pair: np.ndarray) -> np.ndarray:
+    return tvl1(torch.from_numpy(pair[None]))[0].numpy()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("videos", nargs="*", type=Path, help="one pair is taken from each; generated if none are given")
+    parser.add_argument("--threads", type=int, default=1, help="both sides solve this many pairs at once")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    for size in SIZES:
+        pairs = read_pairs(arguments.videos, size)
+        ours(pairs[0])  # compiles
+        rounds = [[timed(way, pairs, arguments.threads) for way in (opencv, ours)] for _ in range(arguments.rounds)]
+        ratios = sorted(theirs[0] / mine[0] for theirs, mine in rounds)
+        theirs, mine = (1000 * statistics.median(times[way][0] for times in rounds) / len(pairs) for way in (0, 1))
+        expected = rounds[0][0][1]
+        differences = np.linalg.norm(expected - rounds[0][1][1], axis=1).mean((1, 2))
+        print(
+            f"{size[0]}×{size[1]}, {len(pairs)} pairs: OpenCV {theirs:.0f} ms a pair, avlearn {mine:.1f} ms, "
+            f"{statistics.median(ratios):.1f}× ({ratios[0]:.1f} to {ratios[-1]:.1f}); "
+            f"endpoint difference {differences.mean():.4f} px, worst pair {differences.max():.4f}"
+        )
+        if torch.cuda.is_available():
+            batch = torch.from_numpy(pairs).repeat(384 // len(pairs) + 1, 1, 1, 1)
+            tvl1(batch.cuda())  # compiles
+            started = time.perf_counter()
+            flows = tvl1(batch.cuda()).cpu().numpy()
+            rate, difference = len(batch) / (time.perf_counter() - started), flows[: len(pairs)] - expected
+            print(
+                f"  GPU: {rate:.0f} pairs a second; off by {np.linalg.norm(difference, axis=1).mean():.4f} px"
+            )
+
+
+if __name__ == "__main__":
+    main()

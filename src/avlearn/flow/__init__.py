@@ -1,0 +1,1 @@
+"""TV-L1 optical flow, and the pictures that are made from it."""

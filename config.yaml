@@ -1,25 +1,31 @@
 # Every key is optional. A commented line shows a key's default; docs/configuration.md has the details.
-# A dataset may override features, methods, seeds, keep_frames and training.
+# A dataset may override any key but datasets, variants and compute. A key set here overrides a built-in dataset's.
 
-# Backbones: a preset, or a model (or a list of them) for each of audio, image and video.
+# Backbones: a preset, or a model (or a list of them) for each of audio, image, video, patch, focal and flow.
 #   light   Whisper-tiny and ResNet-18, two frames a snippet
 #   strong  Whisper-base, SigLIP-base and DINOv2-base, one frame a snippet
 #   paper   VGGish, ResNet-152 and R(2+1)D-18, as in the HAD paper
-features: light
+#   three_stream, three_stream_light   AlexNet, or ResNet-18, on action patches, focal images and TV-L1 flow
+# features: light
 
-methods: [finetune, had, ridge, joint]
-seeds: [0]
+# methods: [finetune, had, ridge, joint]
+# seeds: [0]
+
+# For the three-stream paper's baselines and studies. Other methods divide a dataset's `memory`.
+# exemplars_per_class: 5
 
 # Keep decoded frames (12 MB or more a clip), so that a new backbone need not decode again.
-keep_frames: false
+# keep_frames: false
 
-# avk100, avk200 and avk400 are built in and look for Kinetics-400 in data/kinetics400.
+# Built in: avk100, avk200, avk400 and kinetics400 (in data/kinetics400), ucf101 (data/ucf101), hmdb51 (data/hmdb51).
 # To use a copy elsewhere, write `avk100: {root: /path/to/kinetics}` here.
 datasets:
   # mine:
   #   root: data/mine       # required
-  #   layout: folders       # folders, table or kinetics
+  #   layout: folders       # folders, table, kinetics, ucf101 or hmdb51
   #   table: clips.csv      # for the table layout, under the root: path, label; optional split, group, start, end
+  #   annotations: null     # the folder of the official lists, if it is not under the root
+  #   fold: 1               # which official split of ucf101 or hmdb51
   #   classes: null         # use a seeded choice of this many classes; null for all
   #   split:                # used where the dataset gives none
   #     val: 0.0
@@ -32,12 +38,15 @@ datasets:
   #   class_order: 1993     # a seed, per_seed, or a list of every class
   #   note: ""              # shown with the results
 
-# The network and its optimiser. The built-in datasets have the paper's values unless a key is set here.
+# The network and its optimiser. Built-in datasets and three-stream methods have defaults of their own.
 training:
-  # head: cosine            # cosine or linear
-  # head_init: class_means  # class_means or random
+  # network: attention      # attention, ts_lstm or chunked_lstm
+  # segments: 6             # of the LSTMs
+  # head: cosine            # cosine, linear or proxies
+  # head_init: class_means  # class_means, similar or random
   # standardize: true       # centre and scale each stream by the base phase's training clips
   # modality: both          # both, sound or picture
+  # streams: null           # such as [image, flow]; null for all
   # width: 512
   # dropout: 0.1
   # learning_rate: 0.00003

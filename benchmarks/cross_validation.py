@@ -15,6 +15,7 @@ import yaml
 from sklearn.model_selection import StratifiedGroupKFold
 from torch.nn.functional import normalize, one_hot
 
+from avlearn.config.methods import METHODS
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.phases import LabelledView
 from avlearn.methods.registry import create_learner
@@ -52,7 +53,9 @@ def run_fold(view, streams, method, settings, train, held, seed, arguments):
     else:
         learner = create_learner(method, settings, streams, seed, torch.device("cpu"))
     accuracy, known = [], 0
-    for classes in np.linspace(len(order), max(2, len(order) // 2), arguments.increments + 1)[::-1].round().astype(int).tolist():
+    for classes in (
+        np.linspace(len(order), max(2, len(order) // 2), arguments.increments + 1)[::-1].round().astype(int).tolist()
+    ):
         first = 0 if learner.sees_all_clips else known
         learner.learn(train[(train.labels >= first) & (train.labels < classes)], classes, arguments.memory)
         seen, known = held[held.labels < classes], classes
@@ -86,7 +89,8 @@ def main():
     print(f"{len(rows)} training clips, {len(folds)} folds. Log-loss is at each method's best temperature.")
     for text in arguments.methods:
         ((method, settings),) = yaml.safe_load(text if ":" in text else f"{text}: {{}}").items()
-        runs = [run_fold(view, streams, method, settings, *fold, seed, arguments) for seed, fold in enumerate(folds)]
+        used = [s for s in streams if not s.feeds or (method in METHODS and METHODS[method][1].needs_activations)]
+        runs = [run_fold(view, used, method, settings, *fold, seed, arguments) for seed, fold in enumerate(folds)]
         aia, fia, scores, labels = zip(*runs, strict=True)
         calibration = Calibration()
         calibration.add(torch.cat(scores), torch.cat(labels))

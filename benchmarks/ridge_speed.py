@@ -33,7 +33,9 @@ def main() -> None:
     torch.manual_seed(0)
     device = choose_devices()[0]
     centres = {stream.name: torch.randn(100, 1, stream.width) for stream in STREAMS}
-    phases = [simulate(first, stop, arguments.clips, centres) for first, stop in zip([0, *PHASES], PHASES, strict=False)]
+    phases = [
+        simulate(first, stop, arguments.clips, centres) for first, stop in zip([0, *PHASES], PHASES, strict=False)
+    ]
     print(f"{100 * arguments.clips} simulated clips on {describe([device])}, {arguments.threads} threads")
 
     had = {"had": HAD_TRAINING | {"epochs": arguments.had_epochs}} if arguments.had_epochs else {}
@@ -44,7 +46,10 @@ def main() -> None:
             learner.learn(clips, classes, 1000)
         state = sum(tensor.cpu().nbytes for tensor in (learner.weights() | learner.carried()).values())
         seconds[method] = time.perf_counter() - started
-        print(f"{method:6} {seconds[method]:8.1f} s, keeps {state / 1e6:.1f} MB; {learner.settings.model_dump()}", flush=True)
+        print(
+            f"{method:6} {seconds[method]:8.1f} s, keeps {state / 1e6:.1f} MB; {learner.settings.model_dump()}",
+            flush=True,
+        )
     if had:
         print(f"HAD with {arguments.had_epochs} epochs takes {seconds['had'] / seconds['ridge']:.1f}× ridge's time")
 

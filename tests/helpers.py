@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 import yaml
 
-from avlearn.config.methods import METHODS
+from avlearn.config.methods import METHODS, UPPER_BOUNDS, StreamTraining
 from avlearn.methods.registry import create_learner
 from avlearn.models.clips import Clips, FeatureStream
 
@@ -20,6 +20,7 @@ STREAMS = [
     FeatureStream("still", "picture", 9, 4),
     FeatureStream("moving", "picture", 5),
 ]
+ACTIVATIONS = FeatureStream("still_activations", "picture", 9, feeds="still")
 TINY = {"width": 16, "learning_rate": 3e-3, "epochs": 2, "min_steps": 12, "batch_size": 8}
 
 
@@ -31,12 +32,30 @@ def simulated_clips(labels, seed=0, spread=1.0, streams=STREAMS):
     for stream in streams:
         means = torch.randn(100, 1, stream.width, generator=centres)[labels]
         features[stream.name] = (means + spread * torch.randn(len(labels), 10, stream.width, generator=noise)).half()
+    if "still" in features:  # what the tail in `tiny_learner` turns into that stream
+        features["still_activations"], features["still"] = features["still"], features["still"].relu()
     return Clips(features, torch.ones(len(labels), dtype=torch.bool), labels, torch.arange(len(labels)))
+
+
+def streams_for(method):
+    return [*STREAMS, ACTIVATIONS] if METHODS[method][1].needs_activations else STREAMS
+
+
+def least_accuracy(method):
+    """On eight separable classes: a method without a memory need only keep about its last two."""
+    settings = METHODS[method][1]()
+    return 0.8 if method in ("ridge", *UPPER_BOUNDS) or getattr(settings, "exemplars_per_class", 0) != 0 else 0.2
 
 
 def tiny_learner(method, seed=0, device="cpu", **settings):
     known = {key: value for key, value in TINY.items() if key in METHODS[method][1].model_fields}
-    return create_learner(method, known | settings, STREAMS, seed, torch.device(device))
+    if issubclass(METHODS[method][1], StreamTraining):
+        known["learning_rate"] = 0.02  # an LSTM is slower to start
+    learner = create_learner(method, known | settings, streams_for(method), seed, torch.device(device))
+    for layer in range(2):
+        learner.pretrained[f"still_activations.weights.{layer}"] = torch.eye(9)
+        learner.pretrained[f"still_activations.biases.{layer}"] = torch.zeros(9)
+    return learner
 
 
 def teach(learner, phases=(4, 6, 8), clips_per_class=6, memory=16):
@@ -46,6 +65,14 @@ def teach(learner, phases=(4, 6, 8), clips_per_class=6, memory=16):
         learner.learn(simulated_clips(list(range(first, classes)) * clips_per_class, seed=classes), classes, memory)
         known = classes
     return learner
+
+
+def disturb(*modules):
+    """Move weights far enough from the old model's that every distillation term counts."""
+    random = torch.Generator().manual_seed(0)
+    for module in modules:
+        for parameter in module.parameters():
+            parameter.data += 0.1 * torch.randn(parameter.shape, generator=random)
 
 
 def ffmpeg(*arguments):

@@ -51,6 +51,7 @@ def test_torchvision_urls_and_preprocessing_are_the_official_ones():
     from torchvision.models import get_model_weights
 
     for name, tag in {
+        "alexnet": "IMAGENET1K_V1",
         "resnet152": "IMAGENET1K_V1",
         "r2plus1d_18": "KINETICS400_V1",
         "r3d_18": "KINETICS400_V1",

@@ -4,8 +4,9 @@ import math
 
 import pytest
 import torch
-from helpers import simulated_clips, teach, tiny_learner
+from helpers import disturb, simulated_clips, teach, tiny_learner
 from literal import ce, cos, kl, mean, sigmoid, softmax
+from test_three_stream import DEFINITIONS as THREE_STREAM_DEFINITIONS
 
 from avlearn.config.methods import METHODS
 from avlearn.config.schema import Config
@@ -83,13 +84,16 @@ def der_loss(learner, batch):
 
 
 DEFINITIONS = {
-    **dict.fromkeys(["finetune", "replay", "joint", "il2m"], plain_loss),
-    **{"icarl": icarl_loss, "lucir": lucir_loss, "cscct": cscct_loss, "ccil": ccil_loss, "der": der_loss},
+    **dict.fromkeys(
+        ["finetune", "replay", "joint", "il2m", "three_stream_finetune", "three_stream_static"], plain_loss
+    ),
+    **dict.fromkeys(["lucir", "ucir"], lucir_loss),
+    **{"icarl": icarl_loss, "cscct": cscct_loss, "ccil": ccil_loss, "der": der_loss},
 }
 
 
 def test_every_method_has_a_literal_definition():
-    assert set(METHODS) == {*DEFINITIONS, "had", "ridge"}  # those two have files of their own
+    assert set(METHODS) == {*DEFINITIONS, *THREE_STREAM_DEFINITIONS, "had", "ridge"}  # the rest have files of their own
 
 
 @pytest.mark.parametrize(
@@ -99,7 +103,7 @@ def test_every_method_has_a_literal_definition():
 )
 def test_the_loss_matches_its_definition(method, batch):
     learner = trained(method)
-    learner.model.fusion.output_norm.bias.data += torch.linspace(-1, 2, 16)  # away from the old model and the memory
+    disturb(learner.model)
     learner.memory_rows = lambda: torch.tensor([0, 5, 13, 9])
     assert learner.loss(batch).item() == pytest.approx(DEFINITIONS[method](learner, batch), rel=1e-5)
 

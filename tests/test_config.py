@@ -53,7 +53,9 @@ def test_invalid_yaml_is_placed_and_an_empty_file_is_fine(tmp_path):
 def test_the_shipped_config_shows_every_key_with_its_default():
     text = (REPOSITORY / "config.yaml").read_text()
     assert parse(text).model_dump() == Config().model_dump()
-    shown = yaml.safe_load(re.sub(r"(?m)^  # ", "  ", text))
+    shown = yaml.safe_load(re.sub(r"(?m)^(  )?# (?(1)|(?=[a-z_]+: ))", r"\1", text))
+    defaults = {key: value for key, value in shown.items() if key != "datasets"}
+    assert Config.parse(defaults).model_dump() == Config().model_dump()
     mine = shown["datasets"]["mine"]
     assert set(shown) == set(Config.model_fields)
     assert shown["training"] == Training().model_dump()

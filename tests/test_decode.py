@@ -178,7 +178,7 @@ def test_what_is_not_a_video_is_unreadable(clean, tmp_path):
         decode(Source(str(tmp_path / "absent.mp4")), EVERY_SLOT)
 
 
-def crash_on_request(source, wanted):
+def crash_on_request(source, wanted, pairs):
     return os._exit(139) if source.path == "crash" else decode(source, wanted)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import simulated_clips, teach, tiny_learner
+from helpers import least_accuracy, simulated_clips, teach, tiny_learner
 
 from avlearn import synthetic
 from avlearn.config.features import Features
@@ -13,6 +13,7 @@ from avlearn.extractors.embed import Embedder
 from avlearn.extractors.families import FAMILIES
 from avlearn.extractors.resolve import resolve
 from avlearn.extractors.weights import find_weights
+from avlearn.flow.tvl1 import tvl1
 from avlearn.media.decode import decode
 from avlearn.media.grid import Source
 
@@ -42,8 +43,15 @@ def test_half_precision_on_every_gpu_matches_eager_float32_on_the_cpu(paper_feat
 @pytest.mark.parametrize("method", METHODS)
 def test_a_method_trains_on_the_gpu_and_is_restored_on_the_cpu(method):
     learner, restored = teach(tiny_learner(method, device="cuda")), tiny_learner(method)
+    restored.settings, restored.phase = learner.settings, learner.phase
     restored.restore(*({k: v.cpu() for k, v in part.items()} for part in (learner.weights(), learner.carried())))
     clips = simulated_clips(list(range(8)) * 10, seed=77)
     scores = learner.scores(clips.to(learner.device)).cpu()
     torch.testing.assert_close(scores, restored.scores(clips), atol=1e-2, rtol=1e-2)
-    assert (scores.argmax(1) == clips.labels).float().mean() > (0.25 if method == "finetune" else 0.8)
+    assert (scores.argmax(1) == clips.labels).float().mean() > least_accuracy(method)
+
+
+def test_compiled_flow_kernels_match_the_cpus():
+    frames = torch.from_numpy(synthetic.draw("rings", 1, np.random.default_rng(0))).float().mean(3)
+    pairs = torch.nn.functional.avg_pool2d(torch.stack([frames[:-1], frames[1:]], 1), 5, 1)
+    assert (tvl1(pairs.cuda()).cpu() - tvl1(pairs)).norm(dim=1).mean() <= 0.05

@@ -135,3 +135,28 @@ def test_only_changed_files_are_hashed_again_even_if_dated_earlier(tmp_path, mon
     assert hashed == ["2.mp4"]
     assert list_dataset(files).fingerprint != fingerprint
     assert len({clip.id for clip in before.clips} & {clip.id for clip in after.clips}) == 1
+
+
+def test_ucf101_follows_the_chosen_official_split_in_a_reencoded_copy(tmp_path):
+    root = tree(
+        tmp_path / "v",
+        "UCF-101/Run/v_Run_g01_c01.mp4",
+        "UCF-101/Run/v_Run_g02_c01.avi",
+        "UCF-101/Run/v_Run_g02_c02.avi",
+    )
+    (tmp_path / "trainlist02.txt").write_bytes(b"Run/v_Run_g02_c01.avi 1\r\nRun/v_Run_g02_c02.avi 1\r\n\r\n")
+    (tmp_path / "testlist02.txt").write_bytes(b"Run/v_Run_g01_c01.avi\r\n")
+    clips = listed(root, layout="ucf101", annotations=str(tmp_path), fold=2)
+    assert [clip[1:4] for clip in clips] == [("Run", "train", "Run/v_Run_g02")] * 2 + [("Run", "test", "Run/v_Run_g01")]
+    assert clips[2][0] == "UCF-101/Run/v_Run_g01_c01.mp4"
+    with pytest.raises(UserError, match=r"official lists \(trainlist01.txt\)"):
+        listed(root, layout="ucf101")
+
+
+def test_hmdb51_leaves_out_the_unused_clips(tmp_path):
+    tree(tmp_path, "ride_bike/a_(1)&#;.avi", "ride_bike/b c.avi", "ride_bike/unused.avi", "splits/.keep")
+    (tmp_path / "splits/ride_bike_test_split1.txt").write_text("a_(1)&#;.avi 1 \nb c.avi 2 \nunused.avi 0 \n")
+    assert [clip[:3] for clip in listed(tmp_path, layout="hmdb51")] == [
+        ("ride_bike/a_(1)&#;.avi", "ride_bike", "train"),
+        ("ride_bike/b c.avi", "ride_bike", "test"),
+    ]

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from helpers import STREAMS, simulated_clips, teach, tiny_learner
+from helpers import least_accuracy, simulated_clips, streams_for, teach, tiny_learner
 from safetensors.torch import load_file
 
-from avlearn.config.methods import METHODS, ReplaySettings, Training
+from avlearn.config.methods import METHODS, UPPER_BOUNDS, Training, divides_memory
 from avlearn.methods.memory import at_random, herd, refill
 from avlearn.methods.phases import LabelledView, run_phases
 from avlearn.models.clips import feature_streams
@@ -36,7 +36,7 @@ class WatchedView(FeatureView):
 
 
 def run(method, folder, view=None, phases=3, seed=0, base=None):
-    data = LabelledView(view or WatchedView(), STREAMS, ORDER)
+    data = LabelledView(view or WatchedView(), streams_for(method), ORDER)
     run_phases(tiny_learner(method, seed), data, PHASES[:phases], 16, folder, base)
     return load_file(folder / f"phase{phases - 1}/model.safetensors")
 
@@ -52,7 +52,7 @@ def accuracy(learner):
 
 @every_method
 def test_it_learns_separable_classes(method):
-    assert accuracy(teach(tiny_learner(method))) > (0.25 if method == "finetune" else 0.8)
+    assert accuracy(teach(tiny_learner(method))) > least_accuracy(method)
 
 
 @every_method
@@ -61,7 +61,7 @@ def test_resumed_at_every_phase_it_reads_only_that_phases_clips_and_ends_the_sam
         view = WatchedView()
         resumed = run(method, tmp_path / "resumed", view, phases=k + 1)
         trained_on = {view.labels[row] for row in view.rows_read if view.splits[row] == "train"}
-        assert trained_on == set(ORDER[: 4 + 2 * k] if method == "joint" else PHASES[k])
+        assert trained_on == set(ORDER[: 4 + 2 * k] if method in UPPER_BOUNDS else PHASES[k])
     assert equal(resumed, run(method, tmp_path / "at once"))
     assert {file.suffix for file in tmp_path.rglob("*.*")} == {".json", ".safetensors"}
 
@@ -77,13 +77,14 @@ def test_held_out_clips_do_not_shape_the_model(method, tmp_path):
     "method", [name for name, (_, s) in METHODS.items() if issubclass(s, Training) and s.shares_base]
 )
 def test_a_shared_base_phase_is_the_one_it_would_have_trained(method, tmp_path):
-    run("finetune", tmp_path / "base", phases=1)
+    plain = tiny_learner("finetune", **tiny_learner(method).settings.model_dump(include=set(Training.model_fields)))
+    run_phases(plain, LabelledView(WatchedView(), plain.streams, ORDER), PHASES[:1], 0, tmp_path / "base")
     shared = run(method, tmp_path / "shared", base=tmp_path / "base/phase0")
     assert equal(shared, run(method, tmp_path / "own"))
     assert not equal(shared, run(method, tmp_path / "other seed", seed=1))
 
 
-@pytest.mark.parametrize("method", [name for name, (_, s) in METHODS.items() if issubclass(s, ReplaySettings)])
+@pytest.mark.parametrize("method", [name for name, (_, s) in METHODS.items() if divides_memory(s())])
 @pytest.mark.parametrize("exemplars", ["random", "herding"])
 def test_the_memory_is_equal_shares_of_the_total(method, exemplars):
     assert teach(tiny_learner(method, exemplars=exemplars), memory=19).memory.labels.bincount().tolist() == [2] * 8

@@ -128,13 +128,15 @@ def test_calibration_recovers_a_known_temperature_and_stays_humble_on_few_clips(
 
 def test_probabilities_are_calibrated_on_new_clips_after_several_phases():
     def arrays(labels, seed):
-        return torch.cat(list(simulated_clips(labels, seed, spread=6).features.values()), 2).numpy(), np.array(labels)
+        return torch.cat(list(simulated_clips(labels, seed, spread=6).features.values())[:3], 2).numpy(), np.array(
+            labels
+        )
 
     estimator = IncrementalRidge((6, 9, 5))
     for classes in ([0, 1, 2, 3], [4, 5, 6], [7, 8, 9]):
         estimator.partial_fit(*arrays(classes * 40, classes[0]))
     x, y = arrays(list(range(10)) * 200, 50)
-    assert estimator.predict_proba(x).max(1).mean() == pytest.approx(estimator.score(x, y), abs=0.05)
+    assert estimator.predict_proba(x).max(1).mean() == pytest.approx(estimator.score(x, y), abs=0.07)  # twins see fewer clips
     assert 0.4 < estimator.score(x, y) < 0.9
 
 

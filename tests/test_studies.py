@@ -10,7 +10,7 @@ from avlearn import synthetic
 from avlearn.config.schema import Config
 from avlearn.errors import UserError
 from avlearn.studies import published, tables
-from avlearn.studies.catalogue import STUDIES
+from avlearn.studies.catalogue import HAD_STUDIES, STUDIES
 from avlearn.workflow.code import imports_digest
 from avlearn.workflow.studies import FIGURES, TABLES
 
@@ -93,14 +93,14 @@ class TestStudies:
 
     def test_studies_share_their_runs_and_reuse_finished_ones(self, work):
         targets = [f"results/tables/toy_{name}.csv" for name in ("augmentation", "storage")]
-        # Fine-tuning, LMA, HVA and HAM are new; HAD is the configured run.
+        # Fine-tuning, no terms, LMA, HVA and HAM are new; HAD is the configured run.
         assert work.run(*targets, "results/figures/toy_lipschitz.pdf") == {
-            "increments": 4,
+            "increments": 5,
             "study_table": 2,
             "study_figure": 1,
         }
         rows = list(csv.reader((work.folder / targets[0]).open()))
-        assert [row[0] for row in rows] == ["Terms", "Baseline", "LMA", "HVA", "HAM"]
+        assert [row[0] for row in rows] == ["Terms", "Baseline", "No terms", "LMA", "HVA", "HAM"]
         storage = {row[0]: float(row[1]) for row in list(csv.reader((work.folder / targets[1]).open()))[1:]}
         assert storage["Features in HAD's saved memory"] == pytest.approx(10 * (512 + 384) * 2 / 1000, abs=0.2)
 
@@ -115,5 +115,7 @@ class TestStudies:
     @pytest.mark.slow
     def test_one_target_builds_every_study(self, work):
         work.run("studies")
-        assert len(list((work.folder / "results").glob("*/toy_[a-z]*"))) == 3 * len(TABLES) + 2 * len(FIGURES)
+        assert len(list((work.folder / "results").glob("*/toy_[a-z]*"))) == sum(
+            3 if study.kind == "table" else 2 for study in HAD_STUDIES.values()
+        )
         assert work.run("studies") == {}

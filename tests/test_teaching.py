@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, simulated_clips, teach, tiny_learner
+from helpers import TINY, least_accuracy, simulated_clips, teach, tiny_learner
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
@@ -88,7 +88,7 @@ def test_every_method_goes_on_from_its_file_as_if_never_saved(home, tmp_path, me
         learner.learn(simulated_clips(labels), 7, 16)
         loaded.calibration.teach(loaded.learner, simulated_clips(labels), 7, 16)
     assert torch.equal(loaded.learner.scores(queries), learner.scores(queries))
-    assert (loaded.probabilities(queries).argmax(1) == queries.labels).float().mean() > 0.6
+    assert (loaded.probabilities(queries).argmax(1) == queries.labels).float().mean() > 0.75 * least_accuracy(method)
 
 
 def test_a_long_video_gets_a_label_a_window_and_bad_files_stop_nothing(home, tmp_path, capsys):

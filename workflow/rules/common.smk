@@ -1,5 +1,5 @@
 from avlearn.config.schema import NAME_PATTERN
-from avlearn.studies.catalogue import STUDIES
+from avlearn.studies.catalogue import PAGES, STUDIES
 from avlearn.workflow import paths
 from avlearn.workflow.environment import export_python
 from avlearn.workflow.experiments import Experiments
@@ -36,10 +36,15 @@ def studies_of(kind):
     return [name for name, study in STUDIES.items() if study.kind == kind]
 
 
+def page_inputs(w):
+    files = {"table": paths.tables, "figure": paths.figures}
+    return [file for name, study in PAGES[w.page][1].items() for file in files[study.kind](f"{w.dataset}_{name}")]
+
+
 wildcard_constraints:
     dataset=NAME_PATTERN,
     method=NAME_PATTERN,
-    kind="features|frames",
+    kind="features|frames|flow",
     digest="[0-9a-f]{20}",
     classes="0|[1-9][0-9]*",
     increments="0|[1-9][0-9]*",

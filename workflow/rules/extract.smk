@@ -18,10 +18,19 @@ rule decode:
         RUN_JOB
 
 
+use rule decode as solve_flow with:
+    output:
+        touch("store/flow/{digest}/done"),
+    params:
+        job=lambda w: project.batch_job("flow", w.digest),
+    log:
+        "logs/solve_flow/{digest}.log",
+
+
 rule extract:
     """Run the backbones over a batch of clips, decoding each once unless its frames are kept."""
     input:
-        ancient(lambda w: project.kept_frames(w.digest)),
+        ancient(lambda w: project.source_markers(w.digest)),
     output:
         touch("store/features/{digest}/done"),
     params:
@@ -64,3 +73,14 @@ use rule features as decoded with:
         job=explained(lambda w: project.view_job("frames", w.dataset)),
     log:
         "logs/decoded/{dataset}.log",
+
+
+use rule features as flow with:
+    input:
+        ancient(explained(lambda w: project.batch_markers("flow", w.dataset))),
+    output:
+        directory(paths.view("flow", "{dataset}")),
+    params:
+        job=explained(lambda w: project.view_job("flow", w.dataset)),
+    log:
+        "logs/flow/{dataset}.log",

@@ -34,7 +34,7 @@ checkpoint plan:
     """Group what no batch holds yet into new batches."""
     input:
         paths.index("{dataset}"),
-        explained(lambda w: project.backbone_files(w.dataset)),
+        explained(lambda w: project.backbone_files(w.kind, w.dataset)),
     output:
         paths.plan("{kind}", "{dataset}"),
     params:

@@ -1,7 +1,7 @@
 rule studies:
     """Every table and figure of the HAD paper, for each dataset in the config."""
     input:
-        explained(lambda w: [paths.study_pages(name)[0] for name in experiments.datasets()]),
+        explained(lambda w: [paths.study_pages(name, "studies")[0] for name in experiments.datasets()]),
 
 
 rule study_table:
@@ -31,17 +31,34 @@ use rule study_table as study_figure with:
 
 
 rule study_pages:
-    """A dataset's studies on one Markdown page, and in one LaTeX document."""
+    """A paper's studies of a dataset on one Markdown page, and in one LaTeX document."""
     input:
-        [paths.tables(f"{{dataset}}_{name}") for name in studies_of("table")],
-        [paths.figures(f"{{dataset}}_{name}") for name in studies_of("figure")],
+        page_inputs,
     output:
-        paths.study_pages("{dataset}"),
+        paths.study_pages("{dataset}", "{page}"),
+    wildcard_constraints:
+        page="|".join(PAGES),
     params:
-        job=lambda w: job("studies.pages", {"dataset": w.dataset}),
+        job=lambda w: job("studies.pages", {"dataset": w.dataset, "page": w.page}),
     log:
-        "logs/study_pages/{dataset}.log",
+        "logs/study_pages/{dataset}_{page}.log",
     localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB
+
+
+rule stream_inputs:
+    """A frame, its flow, its action patch and its focal image, for a few clips."""
+    input:
+        paths.index("{dataset}"),
+    output:
+        paths.figures("{dataset}_inputs"),
+    params:
+        job=lambda w: job("stream_inputs.draw", {"dataset": w.dataset}),
+    log:
+        "logs/stream_inputs/{dataset}.log",
     conda:
         ENVIRONMENT
     shell:

@@ -26,4 +26,27 @@ def _avk(classes: int, phases: list[int]) -> dict[str, Any]:
     }
 
 
-BUILTIN_DATASETS = {"avk100": _avk(100, [5, 10]), "avk200": _avk(200, [10, 20]), "avk400": _avk(400, [20, 40])}
+def _three_stream(layout: str, root: str, base_classes: int, phases: list[int], exemplars: int = 5) -> dict[str, Any]:
+    """Section 4.3 of the three-stream paper."""
+    return {
+        "layout": layout,
+        "root": f"data/{root}",
+        "base_classes": base_classes,
+        "phases": phases,
+        "exemplars_per_class": exemplars,
+        "features": "three_stream",
+        "methods": ["three_stream", "three_stream_cd", "three_stream_cd_tfd", "three_stream_static"],
+        "seeds": [0, 1, 2],
+        "class_order": "per_seed",
+        "training": {"learning_rate": 5e-5, "batch_size": 8},
+    }
+
+
+BUILTIN_DATASETS = {
+    "avk100": _avk(100, [5, 10]),
+    "avk200": _avk(200, [10, 20]),
+    "avk400": _avk(400, [20, 40]),
+    "ucf101": _three_stream("ucf101", "ucf101", 51, [5, 10, 25]),
+    "hmdb51": _three_stream("hmdb51", "hmdb51", 26, [5, 25]),
+    "kinetics400": _three_stream("kinetics", "kinetics400", 300, [5, 10, 20], exemplars=15),
+}

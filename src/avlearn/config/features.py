@@ -8,13 +8,16 @@ from pydantic import BeforeValidator, Field, model_validator
 from avlearn.config.section import Section
 from avlearn.errors import unknown
 
-Stream = Literal["audio", "image", "video"]
-STREAMS: tuple[Stream, ...] = ("audio", "image", "video")
+Stream = Literal["audio", "image", "video", "patch", "focal", "flow"]
+MOTION_STREAMS: tuple[Stream, ...] = ("patch", "focal", "flow")
+STREAMS: tuple[Stream, ...] = ("audio", "image", "video", *MOTION_STREAMS)
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"audio": "vggish", "image": "resnet152", "video": "r2plus1d_18"},
     "strong": {"audio": "openai/whisper-base", "image": ["google/siglip-base-patch16-224", "facebook/dinov2-base"]},
     "light": {"audio": "openai/whisper-tiny", "image": "timm/resnet18.a1_in1k"},
+    "three_stream": dict.fromkeys(MOTION_STREAMS, "alexnet"),
+    "three_stream_light": dict.fromkeys(MOTION_STREAMS, "timm/resnet18.a1_in1k"),
 }
 
 
@@ -23,11 +26,12 @@ class BackboneChoice(Section):
     weights: str | None = None
     sha256: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{64}$")
     frames: Literal[1, 2, 4, 8] | None = None
+    activations: bool = False  # what enters the last layers, not what leaves them; set for the methods that need it
 
-    @property
-    def name(self) -> str:
+    def name(self, stream: Stream) -> str:
         """The backbone's variable in the feature store."""
-        return re.sub(r"\W", "_", self.model.rpartition("/")[2])
+        model = re.sub(r"\W", "_", self.model.rpartition("/")[2])
+        return f"{stream}_{model}{'_activations' * self.activations}" if stream in MOTION_STREAMS else model
 
 
 def _choices(value: Any) -> Any:
@@ -42,6 +46,9 @@ class Features(Section):
     audio: Choices = Field(default_factory=list)
     image: Choices = Field(default_factory=list)
     video: Choices = Field(default_factory=list)
+    patch: Choices = Field(default_factory=list)
+    focal: Choices = Field(default_factory=list)
+    flow: Choices = Field(default_factory=list)
 
     @model_validator(mode="before")
     @classmethod
@@ -54,12 +61,20 @@ class Features(Section):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        names = [choice.name for _, choice in self.choices()]
+        names = [choice.name(stream) for stream, choice in self.choices()]
         if not names:
-            raise ValueError("name at least one backbone, under audio, image or video")
+            raise ValueError(f"name at least one backbone, under {', '.join(STREAMS)}")
+        if any(choice.activations for _, choice in self.choices()):
+            raise ValueError("activations are stored when a method needs them; leave that key out")
         if len(set(names)) < len(names):
             raise ValueError(f"each backbone may be named once, but these are: {', '.join(names)}")
         return self
 
-    def choices(self) -> list[tuple[Stream, BackboneChoice]]:
-        return [(stream, choice) for stream in STREAMS for choice in getattr(self, stream)]
+    def choices(self, with_activations: bool = False) -> list[tuple[Stream, BackboneChoice]]:
+        named = [(stream, choice) for stream in STREAMS for choice in getattr(self, stream)]
+        cut = [
+            (stream, choice.model_copy(update={"activations": True}))
+            for stream, choice in named
+            if stream in MOTION_STREAMS
+        ]
+        return named + (cut if with_activations else [])

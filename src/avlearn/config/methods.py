@@ -4,7 +4,12 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from avlearn.config.features import Stream
 from avlearn.config.section import Section
+
+Network = Literal["attention", "ts_lstm", "chunked_lstm"]
+HeadKind = Literal["linear", "cosine", "proxies"]
+HeadInit = Literal["class_means", "similar", "random"]
 
 
 class MethodSettings(Section):
@@ -13,7 +18,10 @@ class MethodSettings(Section):
     # Settings that are part of the method's definition, and that the config's `training` leaves alone.
     own: ClassVar[tuple[str, ...]] = ()
 
+    needs_activations: ClassVar[bool] = False
+
     modality: Literal["both", "sound", "picture"] = "both"
+    streams: list[Stream] | None = None  # None for all that `features` has
 
 
 class Training(MethodSettings):
@@ -21,8 +29,10 @@ class Training(MethodSettings):
 
     shares_base: ClassVar[bool] = True
 
-    head: Literal["linear", "cosine"] = "cosine"
-    head_init: Literal["class_means", "random"] = "class_means"
+    network: Network = "attention"
+    segments: PositiveInt = 6  # of the two LSTM networks
+    head: HeadKind = "cosine"
+    head_init: HeadInit = "class_means"
     standardize: bool = True
     width: PositiveInt = 512
     dropout: float = Field(default=0.1, ge=0, lt=1)
@@ -34,9 +44,13 @@ class Training(MethodSettings):
 
 class ReplaySettings(Training):
     exemplars: Literal["random", "herding"] = "random"
+    exemplars_per_class: PositiveInt | None = None  # None divides the dataset's `memory` among the classes
 
 
 class HADSettings(ReplaySettings):
+    own = ("network",)
+
+    network: Literal["attention"] = "attention"
     noise: NonNegativeFloat = 0.05  # λ
     beta: NonNegativeFloat = 5.0
     gamma: NonNegativeFloat = 0.2
@@ -57,7 +71,7 @@ class ICaRLSettings(ReplaySettings):
     shares_base = False
     own = ("head",)
 
-    head: Literal["linear", "cosine"] = "linear"
+    head: HeadKind = "linear"
 
 
 class LUCIRSettings(ReplaySettings):
@@ -85,6 +99,71 @@ class DERSettings(ReplaySettings):
     alpha: NonNegativeFloat = 0.3
 
 
+class StreamTraining(Training):
+    """The three-stream system's network."""
+
+    network: Network = "ts_lstm"
+    width: PositiveInt = 256
+    head: HeadKind = "linear"
+    head_init: HeadInit = "similar"
+    learning_rate: PositiveFloat = 2e-4
+    batch_size: PositiveInt = 8
+
+
+class StreamReplay(StreamTraining, ReplaySettings):
+    exemplars_per_class: NonNegativeInt = 0
+
+
+class SharingSettings(StreamReplay):
+    own = ("head",)
+
+    head: Literal["linear"] = "linear"
+
+
+class DistillationSettings(StreamReplay):
+    temperature: PositiveFloat = 2.0
+    gamma: NonNegativeFloat = 10.0
+    alpha: NonNegativeFloat = 0.0
+
+
+class TemporalSettings(DistillationSettings):
+    alpha: NonNegativeFloat = 1.0
+
+
+class SpatialSettings(TemporalSettings):
+    needs_activations = True
+
+    beta: NonNegativeFloat = 1.0
+    cnn_learning_rate: PositiveFloat = 5e-6
+
+
+class UCIRSettings(StreamTraining, LUCIRSettings):
+    own = LUCIRSettings.own
+
+    head: Literal["cosine"] = "cosine"
+    head_init: HeadInit = "class_means"
+    exemplars_per_class: PositiveInt = 5
+
+
+class PODNetSettings(StreamReplay):
+    shares_base = False
+    own: ClassVar[tuple[str, ...]] = ("head", "head_init")
+
+    head: Literal["proxies"] = "proxies"
+    head_init: HeadInit = "class_means"
+    exemplars_per_class: NonNegativeInt = 5
+    margin: NonNegativeFloat = 0.6
+    maps: NonNegativeFloat = 3.0
+    flat: NonNegativeFloat = 1.0
+
+
+class TCDSettings(PODNetSettings):
+    own = (*PODNetSettings.own, "network")
+
+    network: Literal["ts_lstm"] = "ts_lstm"
+    orthogonality: NonNegativeFloat = 0.1
+
+
 class RidgeSettings(MethodSettings):
     """What is left unset is chosen by cross-validation in the first phase."""
 
@@ -109,4 +188,19 @@ METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "had": ("avlearn.methods.had:HAD", HADSettings),
     "ridge": ("avlearn.methods.ridge:Ridge", RidgeSettings),
     "joint": ("avlearn.methods.joint:Joint", Training),
+    "three_stream": ("avlearn.methods.three_stream:Sharing", SharingSettings),
+    "three_stream_cd": ("avlearn.methods.three_stream:Distillation", DistillationSettings),
+    "three_stream_cd_tfd": ("avlearn.methods.three_stream:Distillation", TemporalSettings),
+    "three_stream_cd_tfd_sfd": ("avlearn.methods.spatial_distillation:SpatialDistillation", SpatialSettings),
+    "three_stream_finetune": ("avlearn.methods.finetune:FineTune", StreamTraining),
+    "three_stream_static": ("avlearn.methods.joint:Joint", StreamTraining),
+    "ucir": ("avlearn.methods.lucir:LUCIR", UCIRSettings),
+    "podnet": ("avlearn.methods.podnet:PODNet", PODNetSettings),
+    "tcd": ("avlearn.methods.tcd:TCD", TCDSettings),
 }
+UPPER_BOUNDS = ("joint", "three_stream_static")
+
+
+def divides_memory(settings: MethodSettings) -> bool:
+    """Whether the method keeps a total number of exemplars, rather than none or so many a class."""
+    return isinstance(settings, ReplaySettings) and settings.exemplars_per_class is None

@@ -66,6 +66,8 @@ class DatasetFiles(Section):
     layout: str = "folders"
     root: str
     table: str = "clips.csv"
+    annotations: str | None = None
+    fold: Literal[1, 2, 3] = 1
     classes: PositiveInt | None = None
     split: Split = Split()
 
@@ -95,6 +97,7 @@ class Experiment(Section):
     methods: Several[str] = Field(default_factory=lambda: ["finetune", "had", "ridge", "joint"])
     seeds: Several[NonNegativeInt] = Field(default_factory=lambda: [0])
     keep_frames: bool = False
+    exemplars_per_class: PositiveInt = 5  # for the three-stream paper's baselines and studies
     training: Training = Training()
 
 
@@ -163,4 +166,7 @@ class Config(Experiment):
         schema = settings_class(method)
         shared = schema.model_fields.keys() - set(schema.own)
         training = {key: value for key, value in experiment.training.given().items() if key in shared}
+        per_class = schema.model_fields.get("exemplars_per_class")
+        if overrides.get("exemplars_per_class", "dataset" if per_class and per_class.default else None) == "dataset":
+            overrides["exemplars_per_class"] = experiment.exemplars_per_class
         return method, schema.parse(training | overrides, "variants", name)

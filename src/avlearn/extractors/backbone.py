@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from avlearn.config.features import BackboneChoice, Stream
+from avlearn.config.features import MOTION_STREAMS, BackboneChoice, Stream
+from avlearn.config.methods import MethodSettings
 from avlearn.errors import UserError
 from avlearn.hashing import digest
-from avlearn.media.grid import Geometry, Wanted, slots_for
+from avlearn.media.grid import FLOW_SLOTS, SCENE_GEOMETRY, Geometry, Wanted, slots_for
 
 
 class Pixels(BaseModel):
@@ -27,7 +28,7 @@ class Backbone(BaseModel):
     choice: BackboneChoice
     stream: Stream
     family: str
-    version: tuple[int, int]  # of the decoder and of the family's code
+    version: tuple[int, ...]  # of the decoder, of the family's code, and of flow if it is used
     sha256: str
     official: bool
     precision: Literal["auto", "float32"]
@@ -36,11 +37,15 @@ class Backbone(BaseModel):
 
     @property
     def name(self) -> str:
-        return self.choice.name
+        return self.choice.name(self.stream)
 
     @property
     def modality(self) -> Literal["sound", "picture"]:
         return "sound" if self.stream == "audio" else "picture"
+
+    @property
+    def needs_flow(self) -> bool:
+        return self.stream in MOTION_STREAMS
 
     @cached_property
     def id(self) -> str:
@@ -51,19 +56,39 @@ class Backbone(BaseModel):
         """What training and a reader of results need, given the width of its features."""
         frames = {"frames_averaged": self.pixels.frames} if self.pixels and self.stream == "image" else {}
         facts = self.model_dump(include={"stream", "sha256", "official"})
+        if self.choice.activations:
+            facts["feeds"] = self.name.removesuffix("_activations")
         return {"model": self.choice.model, "id": self.id, "modality": self.modality, "width": width, **facts, **frames}
 
 
-def backbones_for(modality: str, backbones: list[Backbone]) -> list[Backbone]:
-    used = [backbone for backbone in backbones if modality in ("both", backbone.modality)]
-    if not used:
-        raise UserError(f"A method has `modality: {modality}`, but no backbone reads the {modality}.")
-    return used
+def usable_backbones(settings: MethodSettings, backbones: list[Backbone]) -> list[Backbone]:
+    """Those that a method with these settings reads; none if what it needs is not there."""
+    used = [
+        b
+        for b in backbones
+        if settings.modality in ("both", b.modality) and b.stream in (settings.streams or [b.stream])
+    ]
+    if not set(settings.streams or []) <= {backbone.stream for backbone in used}:
+        return []
+    if settings.needs_activations:
+        return used if any(backbone.choice.activations for backbone in used) else []
+    return [backbone for backbone in used if not backbone.choice.activations]
+
+
+def backbones_for(settings: MethodSettings, backbones: list[Backbone]) -> list[Backbone]:
+    if used := usable_backbones(settings, backbones):
+        return used
+    if settings.needs_activations:
+        raise UserError("Spatial distillation must be listed under `methods`, with a patch, focal or flow backbone.")
+    wanted = ", ".join(settings.streams or [settings.modality])
+    raise UserError(f"A method is set to read {wanted}, but `features` lacks a backbone for that.")
 
 
 def wanted_frames(backbones: Iterable[Backbone]) -> Wanted:
     wanted: Wanted = {}
-    for pixels in (backbone.pixels for backbone in backbones):
-        if pixels:
-            wanted[pixels.geometry] = tuple(sorted({*wanted.get(pixels.geometry, ()), *slots_for(pixels.frames)}))
+    for backbone in backbones:
+        if backbone.pixels and backbone.stream != "flow":
+            own = backbone.pixels.geometry, slots_for(backbone.pixels.frames)
+            geometry, slots = (SCENE_GEOMETRY, FLOW_SLOTS) if backbone.needs_flow else own
+            wanted[geometry] = tuple(sorted({*wanted.get(geometry, ()), *slots}))
     return wanted

@@ -17,16 +17,18 @@ from avlearn.devices import choose_devices, describe
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, wanted_frames
 from avlearn.extractors.families import FAMILIES
+from avlearn.extractors.motion import create_extractor
 from avlearn.extractors.precision import CheckedRunner, Runner
+from avlearn.extractors.resolve import current_version
 from avlearn.extractors.weights import find_weights
-from avlearn.media.grid import DECODE_VERSION, DecodedClip, Source, Unreadable
+from avlearn.media.grid import DecodedClip, Source, Unreadable
 from avlearn.media.workers import Decoder
 from avlearn.threads import chunks, map_ahead, thread_pool
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-# A clip's facts, and float16 [10, features] under each backbone's id; or only its `error`.
+# A clip's facts, and float16 [time, features] under each backbone's id; or only its `error`.
 Record = dict[str, Any]
 CLIPS_PER_GPU_CALL = 16
 
@@ -37,7 +39,7 @@ class DeviceEmbedder:
     def __init__(
         self, backbones: list[Backbone], runner: Callable[[Backbone], Runner], precisions: dict[str, list[str]]
     ) -> None:
-        self.extractors = [FAMILIES[backbone.family](backbone) for backbone in backbones]
+        self.extractors = [create_extractor(backbone) for backbone in backbones]
         self.runners = {
             b.id: CheckedRunner(b.name, runner(b), precisions.get(b.id, [] if b.precision == "auto" else ["float32"]))
             for b in backbones
@@ -75,17 +77,15 @@ class Embedder:
     ) -> None:
         """`precisions` gives, by backbone id, those of the features that the new ones must agree with."""
         self._precisions = precisions or {}
+        self._needs_flow = any(backbone.needs_flow for backbone in backbones)
         for backbone in backbones:
-            if backbone.family not in FAMILIES or backbone.version != (
-                DECODE_VERSION,
-                FAMILIES[backbone.family].version,
-            ):
+            if backbone.family not in FAMILIES or backbone.version != current_version(backbone.family, backbone.stream):
                 raise UserError(f"This release of avlearn cannot compute the recorded features of {backbone.name}.")
         self._backbones, self._weights_dir, self._device, self._threads = (backbones, weights_dir, device, threads)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.decoder = stack.enter_context(Decoder(wanted_frames(self._backbones), self._threads))
+            self.decoder = stack.enter_context(Decoder(wanted_frames(self._backbones), self._threads, self._needs_flow))
             self._cores = stack.enter_context(thread_pool(self._threads))
             self._devices = choose_devices(self._device)
             log.info("extracting on %s with %d threads", describe(self._devices), self._threads)
@@ -101,7 +101,7 @@ class Embedder:
 
     def _network(self, backbone: Backbone) -> nn.Module:
         choice = backbone.choice.model_copy(update={"sha256": backbone.sha256})
-        return FAMILIES[backbone.family](backbone).network(find_weights(choice, self._weights_dir)[0])
+        return create_extractor(backbone).network(find_weights(choice, self._weights_dir)[0])
 
     def _runner(self, device: torch.device, cores: Executor, backbone: Backbone) -> Runner:
         if device.type == "cuda":
@@ -112,8 +112,17 @@ class Embedder:
 
         return CpuRunner(backbone.id, partial(self._network, backbone), cores, self._threads)
 
+    def load(self, source: Source) -> DecodedClip | Unreadable:
+        """Decode a clip, and compute its flow if a backbone needs that."""
+        clip = self.decoder.decode(source)
+        if not self._needs_flow:
+            return clip
+        from avlearn.flow.fields import add_flow
+
+        return add_flow([clip], self._devices[0])[0]
+
     def embed_videos(self, sources: Iterable[Source]) -> Iterator[Record]:
-        return self.embed(self.decoder.decode, sources)
+        return self.embed(self.load, sources)
 
     def embed(self, load: Callable[[T], DecodedClip | Unreadable], items: Iterable[T]) -> Iterator[Record]:
         """A record for each item, in order."""

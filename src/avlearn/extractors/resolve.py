@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from avlearn.config.features import BackboneChoice, Stream
+from avlearn.config.features import MOTION_STREAMS, BackboneChoice, Stream
 from avlearn.errors import UserError, unknown
 from avlearn.extractors.backbone import Backbone
 from avlearn.extractors.families import FAMILIES
 from avlearn.extractors.weights import URLS, find_weights, hub_file
 from avlearn.files import read_json
-from avlearn.media.grid import DECODE_VERSION
+from avlearn.media.grid import DECODE_VERSION, FLOW_VERSION
 
 
 def resolve(
@@ -22,30 +22,35 @@ def resolve(
         config: dict[str, Any] = read_json(hub_file(choice.model, filename, folder))
         return config
 
-    family = choice.model if choice.model in URLS else _hub_family(read_config("config.json"), stream)
+    kind: Stream = "image" if stream in MOTION_STREAMS else stream
+    family = choice.model if choice.model in URLS else _hub_family(read_config("config.json"), kind)
     extractor = FAMILIES[family]
-    if extractor.stream != stream:
+    if extractor.stream != kind:
         raise UserError(f"{choice.model} belongs under `{extractor.stream}`, not `{stream}`.")
     try:
         pixels, architecture = extractor.describe(choice.model, read_config)
     except KeyError as key:
         raise UserError(f"{choice.model} is no encoder for `{stream}`: its config has no {key}.") from None
     if choice.frames:
-        if pixels is None:
-            raise UserError(f"{choice.model} reads sound, so `frames` does not apply to it.")
+        if pixels is None or stream in MOTION_STREAMS:
+            raise UserError(f"`frames` does not apply to {choice.model} under `{stream}`.")
         pixels.frames = choice.frames
     _, sha256, official = find_weights(choice, folder)
     return Backbone(
         choice=choice,
         stream=stream,
         family=family,
-        version=(DECODE_VERSION, extractor.version),
+        version=current_version(family, stream),
         sha256=sha256,
         official=official,
         precision=precision,
         pixels=pixels,
         architecture=architecture,
     )
+
+
+def current_version(family: str, stream: Stream) -> tuple[int, ...]:
+    return DECODE_VERSION, FAMILIES[family].version, *([FLOW_VERSION] if stream in MOTION_STREAMS else [])
 
 
 def _hub_family(config: dict[str, Any], stream: Stream) -> str:

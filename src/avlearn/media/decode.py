@@ -31,11 +31,12 @@ def duration(source: Source) -> float:
 
 
 @_blaming_the_file()
-def decode(source: Source, wanted: Wanted) -> DecodedClip:
+def decode(source: Source, wanted: Wanted, pairs: bool = False) -> DecodedClip:
+    """`pairs` asks for the frames that flow is computed from."""
     timeline = scan(source)
     seconds = grid_seconds(timeline.end - source.start)
     with open_video(source) as video:
-        picture = FramePicker(video, timeline, source.start + slot_times(seconds), wanted)
+        picture = FramePicker(video, timeline, source.start + slot_times(seconds), wanted, pairs)
         sound = SoundPicker(video, [(source.start + start, length) for start, length in sound_windows(seconds)])
         # Both streams are always decoded, so what is recorded of a clip does not depend on the backbones.
         for packet in video.packets(source.end):
@@ -44,5 +45,11 @@ def decode(source: Source, wanted: Wanted) -> DecodedClip:
         sound.finish()
     has_sound = bool(np.abs(sound.sound).max() > SILENCE)
     return DecodedClip(
-        seconds, picture.frame_times - source.start, picture.frames, sound.sound, has_sound, picture.decoded_share
+        seconds,
+        picture.frame_times - source.start,
+        picture.frames,
+        sound.sound,
+        has_sound,
+        picture.decoded_share,
+        picture.pairs,
     )

@@ -1,6 +1,6 @@
 """The time grid that picture and sound share, and the shapes of a decoded clip."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -53,6 +53,16 @@ class Geometry(NamedTuple):
         return f"frames_{resize}_{self.crop[0]}x{self.crop[1]}_{self.interpolation}"
 
 
+# The three-stream system's 24 frames. They are squashed whole into a square, as the action may be at the side.
+FLOW_SLOTS = tuple((2 * k + 1) * SLOTS // 48 for k in range(24))
+FLOW_GEOMETRY, SCENE_GEOMETRY = Geometry((224, 224), (224, 224)), Geometry((320, 320), (320, 320))
+# Part of the identity of flow and of its streams. Raise it when the solver or the pictures made from flow change.
+FLOW_VERSION = 1
+FLOW_MAX_PIXELS = 32
+FLOW_DECODING = f"pixels = {FLOW_MAX_PIXELS} * sign(code) * (code / 127) ** 2"
+FLOW_PRODUCT = f"tvl1-v{DECODE_VERSION}.{FLOW_VERSION}"
+
+
 def frames_product(geometry: Geometry | None) -> str:
     """What a geometry's frames are stored under. Every batch has the sound; None asks for it alone."""
     return f"{geometry.name if geometry else 'sound'}-v{DECODE_VERSION}"
@@ -76,6 +86,8 @@ class DecodedClip:
     sound: np.ndarray  # float32 [160000]: `sound_windows` end to end, then zeros
     has_sound: bool
     decoded_share: float  # of the picture's packets; below 1 in a damaged file
+    pairs: dict[int, np.ndarray] = field(default_factory=dict)  # slot: grey [2, H, W], its frame and the next
+    flow: np.ndarray | None = None  # int8 [24, (x, y), H, W], as `flow.fields` encodes it
 
     @property
     def sound_samples(self) -> int:

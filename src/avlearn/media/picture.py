@@ -1,12 +1,13 @@
 """Picking frames by time as they are decoded, and scaling only those."""
 
 import math
+from collections import defaultdict
 
 import av
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from avlearn.media.grid import SLOTS, Geometry, Unreadable, Wanted
+from avlearn.media.grid import FLOW_GEOMETRY, FLOW_SLOTS, SLOTS, Geometry, Unreadable, Wanted
 from avlearn.media.timeline import Timeline, Video
 
 MAX_ASPECT_RATIO = 32
@@ -17,11 +18,14 @@ REORDER_SECONDS = 1.0
 class FramePicker:
     """Fills each slot with the frame that a player would show at the slot's time."""
 
-    def __init__(self, video: Video, timeline: Timeline, times: np.ndarray, wanted: Wanted) -> None:
+    def __init__(self, video: Video, timeline: Timeline, times: np.ndarray, wanted: Wanted, pairs: bool) -> None:
+        self.pairs: dict[int, np.ndarray] = {}
+        self._pair_slots = FLOW_SLOTS if pairs else ()
+        self._before: av.VideoFrame | None = None
         self.frames: dict[Geometry, dict[int, np.ndarray]] = {geometry: {} for geometry in wanted}
         self.frame_times = np.zeros(SLOTS)
         self._video, self._timeline, self._times, self._wanted = video, timeline, times.tolist(), wanted
-        self._scalers = {geometry: VideoReformatter() for geometry in wanted}
+        self._scalers = defaultdict[tuple[Geometry, str], VideoReformatter](VideoReformatter)
         self._slot = 0
         self._showing: av.VideoFrame | None = None
         self._showing_since = -math.inf
@@ -56,7 +60,8 @@ class FramePicker:
         self._decode(None)
         if self._showing is None:
             raise Unreadable("none of its frames can be decoded")
-        self._fill_slots_before(math.inf, self._showing)
+        # The last frame has no next one, so its motion is the motion into it.
+        self._fill_slots_before(math.inf, self._showing, (self._before or self._showing, self._showing))
 
     def _decode(self, packet: av.Packet | None) -> None:
         try:
@@ -70,10 +75,10 @@ class FramePicker:
             if time <= self._showing_since:  # missing or repeated: it follows the frame before
                 time = 0.0 if self._showing is None else self._showing_since + self._video.frame_seconds
             if self._showing is not None:
-                self._fill_slots_before(time, self._showing)
-            self._showing, self._showing_since = frame, time
+                self._fill_slots_before(time, self._showing, (self._showing, frame))
+            self._before, self._showing, self._showing_since = self._showing, frame, time
 
-    def _fill_slots_before(self, time: float, frame: av.VideoFrame) -> None:
+    def _fill_slots_before(self, time: float, frame: av.VideoFrame, pair: tuple[av.VideoFrame, ...]) -> None:
         scaled: dict[Geometry, np.ndarray] = {}
         while self._slot < SLOTS and self._times[self._slot] < time - 1e-6:
             self.frame_times[self._slot] = self._showing_since
@@ -82,10 +87,12 @@ class FramePicker:
                     if geometry not in scaled:
                         scaled[geometry] = self._scale(frame, geometry)
                     self.frames[geometry][self._slot] = scaled[geometry]
+            if self._slot in self._pair_slots:
+                self.pairs[self._slot] = np.stack([self._scale(each, FLOW_GEOMETRY, "gray") for each in pair])
             self._slot += 1
 
-    def _scale(self, frame: av.VideoFrame, geometry: Geometry) -> np.ndarray:
-        """Upright, undistorted RGB, scaled straight from the decoder's planes."""
+    def _scale(self, frame: av.VideoFrame, geometry: Geometry, colours: str = "rgb24") -> np.ndarray:
+        """Upright and undistorted, scaled straight from the decoder's planes."""
         turns = round(frame.rotation / 90) % 4
         aspect = frame.width * float(self._video.picture.sample_aspect_ratio or 1) / frame.height
         if max(aspect, 1 / aspect) > MAX_ASPECT_RATIO:
@@ -96,7 +103,9 @@ class FramePicker:
             height, width = geometry.resize[::-1] if turns % 2 else geometry.resize
         # Without full chroma, swscale's RGB has half the colour resolution and is 1.5 levels too dark.
         flags = Interpolation[geometry.interpolation.upper()] | Interpolation.FULL_CHR_H_INT
-        rgb = self._scalers[geometry].reformat(frame, width, height, "rgb24", interpolation=flags, threads=1)
-        image = np.rot90(rgb.to_ndarray(), turns)
+        scaled = self._scalers[geometry, colours].reformat(
+            frame, width, height, colours, interpolation=flags, threads=1
+        )
+        image = np.rot90(scaled.to_ndarray(), turns)
         top, left = (round((size - crop) / 2) for size, crop in zip(image.shape, geometry.crop, strict=False))
         return np.ascontiguousarray(image[top : top + geometry.crop[0], left : left + geometry.crop[1]])

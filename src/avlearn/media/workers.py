@@ -30,8 +30,8 @@ def _start_worker() -> None:
 class Decoder:
     """A context manager whose methods block, and may be called from up to `workers` threads at once."""
 
-    def __init__(self, wanted: Wanted, workers: int) -> None:
-        self._wanted, self._workers = wanted, workers
+    def __init__(self, wanted: Wanted, workers: int, pairs: bool = False) -> None:
+        self._wanted, self._workers, self._pairs = wanted, workers, pairs
 
     def __enter__(self) -> Self:
         self._pool = ProcessPool(self._workers, initializer=_start_worker, context=multiprocessing.get_context())
@@ -43,7 +43,7 @@ class Decoder:
         self._pool.join()
 
     def decode(self, source: Source) -> DecodedClip | Unreadable:
-        return self._run(decode, [source, self._wanted])
+        return self._run(decode, [source, self._wanted, self._pairs])
 
     def duration(self, source: Source) -> float | Unreadable:
         return self._run(duration, [source])

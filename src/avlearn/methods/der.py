@@ -39,7 +39,8 @@ class DER(Rehearsal[DERSettings]):
         logits = torch.cat([self.logits, self.scores(clips)]) if self.memory else self.scores(clips)
         pool = self.memory + clips if self.memory else clips
         if self.settings.exemplars == "reservoir":
-            rows = reservoir(len(pool) - len(clips), len(clips), self.seen, memory).to(self.device)
+            size = (self.settings.exemplars_per_class or 0) * self.model.head.classes or memory
+            rows = reservoir(len(pool) - len(clips), len(clips), self.seen, size).to(self.device)
         else:
             rows = self.equal_shares(pool, clips, memory)
         self.memory, self.logits, self.seen = pool[rows], logits[rows], self.seen + len(clips)

@@ -10,7 +10,7 @@ from avlearn.methods.losses import kl_terms, new_class_cross_entropy
 from avlearn.methods.rehearsal import BalancedRehearsal
 from avlearn.models.classifier import Classifier, Output
 from avlearn.models.clips import Clips, FeatureStream
-from avlearn.models.fusion import Inputs
+from avlearn.models.fusion import HybridAttention, Inputs
 from avlearn.models.heads import Head
 
 
@@ -101,6 +101,7 @@ class HAD(BalancedRehearsal[HADSettings]):
             terms["hld.video"] = distil_logits("memory", "new")
         if settings.distribution_logits:
             terms["hld.distribution"] = distil_logits("memory hull", "new hull")
+        assert isinstance(self.model.fusion, HybridAttention)
         for number, modality in enumerate(self.model.fusion.modalities):
             if settings.correlation_of not in ("both", modality):
                 continue

@@ -30,6 +30,7 @@ class Learner(ABC, Generic[S]):
         """A method that chooses some of its settings replaces `settings` with the result, which is then saved."""
         self.settings, self.streams, self.seed, self.device = settings, streams, seed, device
         self.phase = 0  # the one being learnt, or the next
+        self.pretrained: Tensors = {}  # for streams of activations: the layers that they enter, as "stream.key"
 
     def learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None = None) -> None:
         """One phase, after which `classes` classes are known and at most `memory` clips are kept.
@@ -40,7 +41,9 @@ class Learner(ABC, Generic[S]):
         self.phase += 1
 
     def untaught(self) -> Self:
-        return type(self)(self.settings, self.streams, self.seed, self.device)
+        twin = type(self)(self.settings, self.streams, self.seed, self.device)
+        twin.pretrained = self.pretrained
+        return twin
 
     @contextmanager
     def seeded(self, purpose: str) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -75,12 +75,18 @@ class NeuralLearner(Learner[S]):
         if self.settings.head_init == "class_means":
             means = class_means(normalize(self.model.embed(clips)), clips.labels, classes)
             self.model.head.imprint(means[self.old_classes :])
+        elif self.settings.head_init == "similar" and self.old_classes:
+            probabilities = self.old_model.head(self.old_model.embed(clips)).softmax(1)
+            self.model.head.start_from_similar(class_means(probabilities, clips.labels, classes)[self.old_classes :])
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [{"params": list(self.model.parameters())}]
 
     def _fit(self, clips: Clips) -> None:
         settings = self.settings
         per_epoch = math.ceil(len(clips) / settings.batch_size)
         epochs = max(settings.epochs, math.ceil(settings.min_steps / per_epoch))
-        optimizer = torch.optim.Adam(self.model.parameters(), settings.learning_rate, fused=True)
+        optimizer = torch.optim.Adam(self.parameter_groups(), settings.learning_rate, fused=True)
         loss_of = self.loss if self.old_classes else self.base_loss
         self.model.train()
         for rows in progress(self._batches(len(clips), epochs), f"phase {self.phase}", "step", epochs * per_epoch):

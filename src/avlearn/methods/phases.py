@@ -26,7 +26,7 @@ WEIGHTS, CARRIED, PREDICTIONS, RECORD = (
     "predictions.safetensors",
     "phase.json",
 )
-EVALUATION_CLIPS = 4096
+EVALUATION_CLIPS = 512
 TOP = 5
 
 

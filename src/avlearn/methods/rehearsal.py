@@ -16,7 +16,7 @@ S = TypeVar("S", bound=ReplaySettings)
 
 
 class Rehearsal(NeuralLearner[S]):
-    """Keeps exemplars in equal shares of a fixed total."""
+    """Keeps exemplars in equal shares of a fixed total, or a fixed number a class."""
 
     memory: Clips | None = None
 
@@ -26,7 +26,8 @@ class Rehearsal(NeuralLearner[S]):
 
     def equal_shares(self, pool: Clips, new: Clips, total: int) -> Tensor:
         select = self._by_herding if self.settings.exemplars == "herding" else at_random
-        return refill(pool, new, total // self.model.head.classes, select)
+        share = self.settings.exemplars_per_class
+        return refill(pool, new, total // self.model.head.classes if share is None else share, select)
 
     def memory_rows(self) -> Tensor:
         """A random batch of the exemplars."""

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from avlearn.config.methods import Training
 from avlearn.models.clips import Clips, FeatureStream
-from avlearn.models.fusion import HybridAttention, Inputs, video_features
+from avlearn.models.fusion import HybridAttention, Inputs
 from avlearn.models.heads import HEADS
+from avlearn.models.recurrent import ChunkLSTM, SegmentLSTM
 
 BLOCK_CLIPS = 512
 
@@ -16,7 +17,7 @@ BLOCK_CLIPS = 512
 class Output(NamedTuple):
     logits: Tensor  # [clips, classes]
     video: Tensor  # [clips, width]
-    snippets: Tensor  # [clips, modalities, snippets, width]
+    snippets: Tensor  # [clips, modalities, snippets, width]; from an LSTM, [clips, streams, segments, width]
 
 
 class Standardizer(nn.Module):
@@ -54,10 +55,15 @@ class Standardizer(nn.Module):
 class Classifier(nn.Module):
     def __init__(self, streams: list[FeatureStream], settings: Training) -> None:
         super().__init__()
-        self.streams = streams
+        self.streams = streams = [stream for stream in streams if not stream.feeds]
         self.standardizers = nn.ModuleList(Standardizer(stream) for stream in streams)
-        self.fusion = HybridAttention(streams, settings.width, settings.dropout)
-        self.head = HEADS[settings.head](settings.width)
+        self.fusion: HybridAttention | SegmentLSTM
+        if settings.network == "attention":
+            self.fusion = HybridAttention(streams, settings.width, settings.dropout)
+        else:
+            network = SegmentLSTM if settings.network == "ts_lstm" else ChunkLSTM
+            self.fusion = network(streams, settings.width, settings.dropout, settings.segments)
+        self.head = HEADS[settings.head](self.fusion.video_width)
 
     def standardize_like(self, clips: Clips) -> None:
         for standardizer in self.standardizers:
@@ -69,7 +75,7 @@ class Classifier(nn.Module):
 
     def forward(self, clips: Clips | Inputs) -> Output:
         snippets = self.fusion(self.inputs(clips) if isinstance(clips, Clips) else clips)
-        video = video_features(snippets)
+        video = self.fusion.video(snippets)
         return Output(self.head(video), video, snippets)
 
     @torch.no_grad()

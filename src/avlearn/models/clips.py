@@ -15,12 +15,15 @@ class FeatureStream(NamedTuple):
     modality: Modality
     width: int
     frames: int = 1  # how many frames' features were averaged into each snippet
+    feeds: str | None = None  # for activations: the stream that a CNN's last layers make of them
 
 
 def feature_streams(backbones: dict[str, dict[str, Any]], any_sound: bool) -> list[FeatureStream]:
     """The streams to train on, from backbones' summaries. If no clip has sound, that is the picture alone."""
     streams = [
-        FeatureStream(name, summary["modality"], summary["width"], summary.get("frames_averaged", 1))
+        FeatureStream(
+            name, summary["modality"], summary["width"], summary.get("frames_averaged", 1), summary.get("feeds")
+        )
         for name, summary in backbones.items()
     ]
     return [stream for stream in streams if any_sound or stream.modality == "picture"] or streams

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import adaptive_avg_pool1d
 
 from avlearn.models.clips import FeatureStream, Modality
 
@@ -28,6 +29,7 @@ class HybridAttention(nn.Module):
 
     def __init__(self, streams: list[FeatureStream], width: int, dropout: float) -> None:
         super().__init__()
+        self.video_width = width
         self.modalities: list[Modality] = sorted({stream.modality for stream in streams})
         self.projections = nn.ModuleList(
             Projection([stream for stream in streams if stream.modality == modality], width)
@@ -44,6 +46,8 @@ class HybridAttention(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """Fused snippets, [clips, modalities, snippets, width]."""
+        steps = min(values.shape[1] for values in inputs.values())  # flow has 24, beside the others' 10
+        inputs = {name: x if x.shape[1] == steps else adaptive_avg_pool1d(x.mT, steps).mT for name, x in inputs.items()}
         projected = torch.stack([projection(inputs) for projection in self.projections], 1)
         own = projected.flatten(0, 1)
         attended = own + self.dropout(self.self_attention(own, own, own, need_weights=False)[0])
@@ -53,7 +57,6 @@ class HybridAttention(nn.Module):
         hidden = self.attention_norm(attended)
         return self.output_norm(hidden + self.dropout(self.feed_forward(hidden))).view_as(projected)
 
-
-def video_features(snippets: Tensor) -> Tensor:
-    """Eq. 1: each modality's mean snippet, summed. [clips, modalities, snippets, width] to [clips, width]."""
-    return snippets.mean(2).sum(1)
+    def video(self, snippets: Tensor) -> Tensor:
+        """Eq. 1 of the HAD paper: each modality's mean snippet, summed."""
+        return snippets.mean(2).sum(1)

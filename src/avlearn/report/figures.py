@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from avlearn.config.methods import UPPER_BOUNDS
 from avlearn.files import atomic
-from avlearn.report.results import UPPER_BOUND
 from avlearn.report.summary import Results, label
 
 # Paul Tol's muted scheme, which holds up under colour blindness.
@@ -49,18 +49,20 @@ def figure(files: list[Path], width: float, height: float, note: str = "") -> It
 
 
 def series_style(number: int) -> dict[str, Any]:
-    return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
+    """Every other series is open and broken, so that it does not hide an equal one."""
+    style = {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
+    return style | ({"markerfacecolor": "none", "markersize": 6, "linestyle": (0, (3, 2))} if number % 2 else {})
 
 
-def draw_phase_curves(axes: Any, results: Results, names: list[str]) -> None:
+def draw_phase_curves(axes: Any, results: Results, names: list[str], bands: bool = True) -> None:
     """Accuracy after each phase. With few methods, a band spans their seeds."""
     for number, name in enumerate(names):
         method = results["methods"][name]
-        style = {"color": "black", "linestyle": "--"} if method["method"] == UPPER_BOUND else series_style(number)
+        style = {"color": "black", "linestyle": "--"} if method["method"] in UPPER_BOUNDS else series_style(number)
         if not results["phases"]:
             style.setdefault("marker", "_")
         axes.plot(results["classes"], method["accuracy"], label=label(results, name), clip_on=False, **style)
-        if len(names) <= 5:
+        if bands and len(names) <= 5:
             seeds = np.array([run["accuracy"] for run in method["runs"]])
             axes.fill_between(results["classes"], seeds.min(0), seeds.max(0), color=style["color"], alpha=0.12, lw=0)
     axes.set(xlabel="Classes learnt", ylabel="Accuracy (%)", ylim=(0, 100))

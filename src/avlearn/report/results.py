@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from safetensors.numpy import load_file
 
+from avlearn.config.methods import UPPER_BOUNDS
 from avlearn.datasets.clip import SPLITS
 from avlearn.files import read_json
 from avlearn.report.intervals import Estimate, interval, paired_difference, winner
@@ -17,7 +18,6 @@ from avlearn.report.metrics import PhaseOutcome, mean_accuracy, mean_over_runs, 
 from avlearn.store.view import FeatureView
 
 FORMAT = 1
-UPPER_BOUND = "joint"
 PRETRAINED_ON = {"r2plus1d_18": "Kinetics-400", "r3d_18": "Kinetics-400", "vggish": "YouTube sound"}
 
 
@@ -56,7 +56,7 @@ def collect(
         metric: {name: [run.estimates[metric] for run in runs] for name, (_, runs) in methods.items()}
         for metric in ("aia", "fia")
     }
-    rivals = [name for name, (method, _) in methods.items() if method != UPPER_BOUND]
+    rivals = [name for name, (method, _) in methods.items() if method not in UPPER_BOUNDS]
     return {
         "format": FORMAT,
         "dataset": view.attrs["dataset"],

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from avlearn.report.results import UPPER_BOUND
+from avlearn.config.methods import UPPER_BOUNDS
 from avlearn.report.table import Bold, Table
 
 Results = dict[str, Any]
@@ -22,7 +22,7 @@ def score(results: Results, name: str, metric: str) -> str:
 
 
 def label(results: Results, name: str) -> str:
-    return f"{name} (upper bound)" if results["methods"][name]["method"] == UPPER_BOUND else name
+    return f"{name} (upper bound)" if results["methods"][name]["method"] in UPPER_BOUNDS else name
 
 
 def reading_notes(results: Results) -> list[str]:

@@ -83,7 +83,7 @@ class Table:
         else:
             fit = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
             tabular = [f"\\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}}"]
-            lines = [r"\begin{table}[htbp]", r"\centering", caption, fit, *tabular, r"\end{table}"]
+            lines = [r"\begin{table}[htbp]", r"\centering", caption, r"\smallskip", fit, *tabular, r"\end{table}"]
         return "\n".join(lines) + "\n"
 
     def save(self, files: list[Path]) -> None:

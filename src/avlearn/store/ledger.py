@@ -11,12 +11,12 @@ from filelock import FileLock
 from avlearn.files import read_json, write_json
 from avlearn.hashing import digest
 
-Kind = Literal["features", "frames"]
+Kind = Literal["features", "frames", "flow"]
 
 
 @dataclass(frozen=True)
 class Batch:
-    """A folder named by the digest of its spec: these clips, these products (backbones, or geometries)."""
+    """A folder named by the digest of its spec: these clips, these products (backbones, geometries, or flow)."""
 
     folder: Path
 

@@ -1,1 +1,1 @@
-"""The HAD paper's tables and figures, for any dataset."""
+"""The papers' tables and figures, for any dataset."""

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, NamedTuple
 
+from avlearn.config.features import MOTION_STREAMS
+
 # A row or curve of a study: the configured method of this name, with these settings changed.
 Arm = tuple[str, dict[str, Any]]
 
@@ -31,7 +33,8 @@ SWEEPS: dict[str, tuple[str, list[float]]] = {
     "noise": ("λ", [0, 0.01, 0.05, 0.1, 0.15, 0.2]),
 }
 COMPARED = ["finetune", "icarl", "lucir", "il2m", "der", "ccil", "cscct", "had", "joint"]
-BASELINE: dict[str, Arm] = {"Baseline": ("finetune", {})}
+# HAD's classification loss is not fine-tuning's, so a term is measured against HAD without any.
+BASELINE: dict[str, Arm] = {"Baseline": ("finetune", {}), "No terms": ("had", dict.fromkeys(MODULES.values(), False))}
 HAD: dict[str, Arm] = {"HAD": ("had", {})}
 
 
@@ -56,7 +59,31 @@ _variants: dict[str, Arm] = {
 }
 _supervised: dict[str, Arm] = {"Picture": ("joint", {"modality": "picture"}), "Picture and sound": ("joint", {})}
 
-STUDIES = {
+WITH_EXEMPLARS, RANDOM_START = ", exemplars", ", random start"
+_free: dict[str, Arm] = {
+    "3Stream-D": ("three_stream", {}),
+    "3Stream + cD": ("three_stream_cd", {}),
+    "3Stream + cD + tfD": ("three_stream_cd_tfd", {}),
+}
+_distilled = dict(list(_free.items())[1:])
+_scenarios = {
+    name + WITH_EXEMPLARS: (method, {"exemplars_per_class": "dataset"}) for name, (method, _) in _distilled.items()
+} | _free
+_baselines: dict[str, Arm] = {"UCIR": ("ucir", {}), "PODNet": ("podnet", {}), "TCD": ("tcd", {})}
+_bounds: dict[str, Arm] = {"Fine-tuning": ("three_stream_finetune", {}), "Static": ("three_stream_static", {})}
+_starts: dict[str, Arm] = {
+    name + suffix: (method, changes | {"head_init": start})
+    for name, (method, changes) in _scenarios.items()
+    for suffix, start in (("", "similar"), (RANDOM_START, "random"))
+}
+_spatial: dict[str, Arm] = _distilled | {"3Stream + cD + tfD + sfD": ("three_stream_cd_tfd_sfd", {})}
+_alone: dict[str, Arm] = {
+    **{f"{stream.title()} alone": ("three_stream_static", {"streams": [stream]}) for stream in MOTION_STREAMS},
+    "All streams": ("three_stream_static", {}),
+    "All streams, chunked LSTM": ("three_stream_static", {"network": "chunked_lstm"}),
+}
+
+HAD_STUDIES = {
     "statistics": Study("Dataset and protocols (Table I)", "table", {}, every_protocol=True),
     "methods": Study("Methods by protocol (Tables II and VII)", "table", _methods, True, True),
     "differences": Study("HAD minus each other method", "table", _methods, True, True),
@@ -73,3 +100,15 @@ STUDIES = {
     "noise": Study("Noise intensity (Figure 7)", "figure", _sweeps("noise")),
     "lipschitz": Study("Lipschitz probe (Figure 8)", "figure", HAD),
 }
+THREE_STREAM_STUDIES = {
+    "distillation": Study(
+        "Three streams and their baselines (Tables 2 and 3)", "table", _baselines | _scenarios | _bounds, True
+    ),
+    "initialization": Study("Starting new classifiers from similar ones (Table 4)", "table", _starts, True),
+    "spatial": Study("Spatial distillation (Table 5)", "table", _spatial),
+    "streams": Study("Static training on each stream", "table", _alone),
+    "steps": Study("Accuracy by phase (Figure 3)", "figure", _baselines | _scenarios, True),
+}
+STUDIES = HAD_STUDIES | THREE_STREAM_STUDIES
+# The pages that gather them: name, title, studies.
+PAGES = {"studies": ("the HAD paper", HAD_STUDIES), "three_stream": ("the three-stream paper", THREE_STREAM_STUDIES)}

@@ -8,6 +8,7 @@ from avlearn.studies import published
 
 ABBREVIATIONS = {
     "Baseline": "fine-tuning",
+    "No terms": "HAD's classification loss alone",
     "HAM": "hierarchical augmentation",
     "HLD": "logit distillation",
     "HCD": "correlation distillation",
@@ -109,14 +110,14 @@ def ablation(title: str, protocols: list[Results]) -> Table:
             name,
             score(results, name, "aia"),
             span(arm["aia_interval"]),
-            *_difference(results, name, "Baseline", "aia"),
+            *_difference(results, name, "No terms", "aia"),
             score(results, name, "fia"),
         ]
         for name, arm in results["methods"].items()
     ]
     key = "; ".join(f"{name}: {meaning}" for name, meaning in ABBREVIATIONS.items() if name in results["methods"])
     notes = [f"{results['phases']} phases. {key}.", PAIRED, *reading_notes(results)]
-    table = Table(title, ["Terms", "AIA", "Interval", "Over baseline", "Interval", "FIA"], rows, notes)
+    table = Table(title, ["Terms", "AIA", "Interval", "Over no terms", "Interval", "FIA"], rows, notes)
     theirs = published.ABLATIONS.get((results["dataset"], results["phases"]), {})
     return _beside_published(table, results, "Published AIA", [theirs.get(name) for name in results["methods"]])
 

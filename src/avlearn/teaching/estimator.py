@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from avlearn.config.methods import RidgeSettings
+from avlearn.config.methods import MethodSettings, RidgeSettings
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.ridge import Ridge
 from avlearn.models.clips import Clips, FeatureStream
@@ -75,7 +75,7 @@ class IncrementalRidge(ClassifierMixin, BaseEstimator):
 
     @property
     def settings_(self) -> dict[str, Any]:
-        settings = self.learner_.settings.model_dump(exclude={"modality"})
+        settings = self.learner_.settings.model_dump(exclude=set(MethodSettings.model_fields))
         return settings | {"stream_weights": tuple(settings["stream_weights"].values())}
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from avlearn.config.methods import METHODS, MethodSettings, ReplaySettings
+from avlearn.config.methods import METHODS, MethodSettings, ReplaySettings, divides_memory
 from avlearn.config.schema import Compute, Config, DatasetFiles
 from avlearn.datasets.clip import Clip
 from avlearn.datasets.index import hash_files
@@ -31,7 +31,11 @@ from avlearn.teaching.model import Description, Model
 log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
-TEACHABLE = [name for name in METHODS if name not in ("joint", "finetune")]
+TEACHABLE = [
+    name
+    for name, (_, schema) in METHODS.items()
+    if name == "ridge" or (issubclass(schema, ReplaySettings) and not schema.needs_activations)
+]
 
 
 def learn(
@@ -79,8 +83,8 @@ def learn(
     else:
         method = method or "ridge"
         method_settings, backbones = _choose(method, settings, features, compute)
-    if memory is not None and not isinstance(method_settings, ReplaySettings):
-        raise UserError(f"{method} keeps no exemplars, so it takes no memory size.")
+    if memory is not None and not divides_memory(method_settings):
+        raise UserError(f"{method} keeps no exemplars, or a number for each class, so it takes no memory size.")
     exemplars = memory_size(memory, len(classes))
 
     precisions = old.description.precisions if old else {}
@@ -165,12 +169,12 @@ def _choose(
 ) -> tuple[MethodSettings, list[Backbone]]:
     if method not in TEACHABLE:
         if method in METHODS:
-            raise UserError(f"{method} cannot keep what it has learnt. Choose from: {', '.join(TEACHABLE)}.")
+            raise UserError(f"{method} is for experiments only. Choose from: {', '.join(TEACHABLE)}.")
         raise unknown("method", method, TEACHABLE)
     parsed = METHODS[method][1].parse(settings or {}, "settings")
     choices = Config.parse({"features": features}).features.choices()
     folder = Path(compute.weights_dir).expanduser()
-    return parsed, backbones_for(parsed.modality, [resolve(choice, stream, folder) for stream, choice in choices])
+    return parsed, backbones_for(parsed, [resolve(choice, stream, folder) for stream, choice in choices])
 
 
 def _check_unchanged(
@@ -179,8 +183,8 @@ def _check_unchanged(
     """Repeating the old model's choices is fine; changing them would need the old videos."""
     learner, description = old.learner, old.description
     if description.method not in TEACHABLE:
-        raise UserError(f"This model was made by {description.method}, which cannot keep what it has learnt.")
-    named = {choice.name for _, choice in Config.parse({"features": features}).features.choices()}
+        raise UserError(f"This model was made by {description.method}, which is for experiments only.")
+    named = {choice.name(stream) for stream, choice in Config.parse({"features": features}).features.choices()}
     kept = learner.settings.model_dump()
     for what, changed in {
         f"method ({description.method})": method not in (None, description.method),

@@ -59,7 +59,7 @@ def _predictions(
 
         def load(item: tuple[Source, Unreadable | None]) -> DecodedClip | Unreadable:
             try:
-                return item[1] or embedder.decoder.decode(item[0])
+                return item[1] or embedder.load(item[0])
             except OSError as error:
                 return Unreadable(error.strerror)
 

@@ -8,6 +8,7 @@ from typing import Any
 from avlearn.config.methods import METHODS
 from avlearn.datasets.protocol import class_order, default_increments, memory_size, phase_classes
 from avlearn.errors import UserError
+from avlearn.extractors.backbone import usable_backbones
 from avlearn.hashing import canonical
 from avlearn.studies.catalogue import STUDIES, Arm
 from avlearn.workflow import paths
@@ -54,8 +55,8 @@ class Experiments:
         return (arm for arm in arms if self._has_backbones(dataset, arm))
 
     def _has_backbones(self, dataset: str, arm: Arm) -> bool:
-        modality = self._config.method(arm[0], self._project.dataset(dataset), arm[1])[1].modality
-        return modality in ("both", *(backbone.modality for backbone in self._project.plan(dataset).backbones))
+        settings = self._config.method(arm[0], self._project.dataset(dataset), arm[1])[1]
+        return bool(usable_backbones(settings, self._project.plan(dataset).backbones))
 
     def find_run(self, dataset: str, increments: int, seed: int, key: str) -> Run:
         """The run with this digest. Methods and studies with equal settings share it, so its path names none."""

@@ -8,22 +8,26 @@ from typing import Any, Literal
 
 import torch
 from pydantic import TypeAdapter
+from safetensors.torch import save_file
 
 from avlearn.config.features import BackboneChoice, Stream
 from avlearn.datasets.listing import stamp
+from avlearn.devices import choose_devices, describe
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, wanted_frames
 from avlearn.extractors.embed import Embedder, Record
+from avlearn.extractors.motion import MotionExtractor
 from avlearn.extractors.resolve import resolve
-from avlearn.files import read_json, write_text
-from avlearn.media.grid import SLOTS, Geometry, Source
+from avlearn.extractors.weights import find_weights
+from avlearn.files import atomic, read_json, write_text
+from avlearn.media.grid import SLOTS, DecodedClip, Geometry, Source, Unreadable
 from avlearn.media.workers import Decoder
 from avlearn.progress import progress
 from avlearn.store.batch import BatchWriter
 from avlearn.store.frames import read_clip, to_record
-from avlearn.store.ledger import Batch, Ledger
+from avlearn.store.ledger import Batch, Kind, Ledger
 from avlearn.store.reader import BatchReader
-from avlearn.threads import map_ahead, thread_pool
+from avlearn.threads import chunks, map_ahead, thread_pool
 from avlearn.workflow import paths
 
 log = logging.getLogger(__name__)
@@ -35,6 +39,10 @@ def weights(
     backbone = resolve(BackboneChoice.parse(choice), stream, Path(folder).expanduser(), precision)
     if not backbone.official:
         log.warning("%s has unofficial weights", backbone.name)
+    if backbone.choice.activations:
+        layers = MotionExtractor(backbone).tail(find_weights(backbone.choice, Path(folder).expanduser())[0])
+        with atomic(paths.tail(backbone.id)) as scratch:
+            save_file(layers, scratch)
     write_text(paths.backbone(key), backbone.model_dump_json(indent=1))
 
 
@@ -48,6 +56,10 @@ class _Remainder:
         self._done = self.writer.written
         self.clips = self._batch.spec["clips"][self._done :]
         self.sources = [Source(*source) for source in self.inputs["sources"][self._done :]]
+
+    def reader(self, kind: Kind) -> BatchReader | None:
+        names = self.inputs["batches"].get(kind)
+        return BatchReader([Ledger(paths.STORE, kind).batch(name) for name in names]) if names else None
 
     def unchanged(self, records: Iterable[Record]) -> Iterator[Record]:
         """A file that changed since it was hashed must not be stored under its old content's digest."""
@@ -73,13 +85,39 @@ def decode(batch: str, threads: int) -> None:
         todo.writer.write(todo.shown(todo.unchanged(map(to_record, clips)), "decoding"))
 
 
+def flow(batch: str, device: str, threads: int) -> None:
+    from avlearn.flow.fields import CLIPS_PER_GPU_CALL, add_flow
+
+    torch.set_num_threads(1)
+    todo = _Remainder(batch)
+    with Decoder({}, threads, pairs=True) as decoder, thread_pool(threads) as cores:
+        chosen = choose_devices(device)[0]
+        log.info("solving flow on %s with %d threads", describe([chosen]), threads)
+        size, ahead = (CLIPS_PER_GPU_CALL, 2) if chosen.type == "cuda" else (1, threads)
+        decoded = chunks(map_ahead(cores, decoder.decode, todo.sources, ahead=size + threads), size)
+        clips = (
+            clip for solved in map_ahead(cores, partial(add_flow, device=chosen), decoded, ahead) for clip in solved
+        )
+        records = (clip.facts() | ({"flow": clip.flow} if isinstance(clip, DecodedClip) else {}) for clip in clips)
+        todo.writer.write(todo.shown(todo.unchanged(records), "solving flow"))
+
+
 def extract(batch: str, weights_dir: str, device: str, threads: int) -> None:
     torch.set_num_threads(1)  # the cores go to decoding and to the networks
     todo = _Remainder(batch)
     backbones = [Backbone.model_validate(product) for product in todo.inputs["products"]]
+    frames, wanted = todo.reader("frames"), wanted_frames(backbones)
+    flows = todo.reader("flow") if any(backbone.needs_flow for backbone in backbones) else None
     with Embedder(backbones, Path(weights_dir).expanduser(), device, threads) as embedder:
-        if kept := [Ledger(paths.STORE, "frames").batch(name) for name in todo.inputs["frames"]]:
-            records = embedder.embed(partial(read_clip, BatchReader(kept), wanted_frames(backbones)), todo.clips)
-        else:
-            records = todo.unchanged(embedder.embed_videos(todo.sources))
-        todo.writer.write(todo.shown(records, "extracting"), embedder.precision)
+
+        def load(row: int) -> DecodedClip | Unreadable:
+            key = todo.clips[row]
+            if flows and key in flows.errors:
+                return Unreadable(flows.errors[key])
+            clip = read_clip(frames, wanted, key) if frames else embedder.decoder.decode(todo.sources[row])
+            if flows and isinstance(clip, DecodedClip):
+                clip.flow = flows.read([key], "flow")[0]
+            return clip
+
+        records = embedder.embed(load, range(len(todo.clips)))
+        todo.writer.write(todo.shown(records if frames else todo.unchanged(records), "extracting"), embedder.precision)

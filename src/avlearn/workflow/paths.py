@@ -9,6 +9,10 @@ def backbone(key: str) -> Path:
     return STORE / "backbones" / f"{key}.json"
 
 
+def tail(backbone_id: str) -> Path:
+    return STORE / "tails" / f"{backbone_id}.safetensors"
+
+
 def index(dataset: str) -> Path:
     return STORE / "index" / f"{dataset}.json"
 
@@ -22,7 +26,7 @@ def plan(kind: str, dataset: str) -> Path:
 
 
 def view(kind: str, dataset: str) -> Path:
-    return Path("decoded" if kind == "frames" else "features", f"{dataset}.zarr")
+    return Path("decoded" if kind == "frames" else kind, f"{dataset}.zarr")
 
 
 def base_run(dataset: str, classes: int | str, seed: int | str, digest: str) -> Path:
@@ -54,5 +58,5 @@ def figures(name: str) -> list[Path]:
     return [Path("results", "figures", f"{name}.{suffix}") for suffix in ("png", "pdf")]
 
 
-def study_pages(dataset: str) -> list[Path]:
-    return [Path("results", f"{dataset}_studies.{suffix}") for suffix in ("md", "tex")]
+def study_pages(dataset: str, page: str) -> list[Path]:
+    return [Path("results", f"{dataset}_{page}.{suffix}") for suffix in ("md", "tex")]

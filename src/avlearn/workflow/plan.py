@@ -15,7 +15,7 @@ class Plan(BaseModel):
     kind: Kind
     backbones: list[Backbone]
     batch_names: list[str]
-    frame_batch_names: list[str]  # the kept frames that unfinished batches will read
+    source_batches: list[tuple[Kind, str]]  # the kept frames and the flow that unfinished batches will read
     classes: list[str]
     data_digest: str  # of the clips' content, labels and splits: all that training depends on
     view_digest: str  # and of their names and the products
@@ -34,5 +34,5 @@ class Plan(BaseModel):
     def lost_batches(self) -> list[str]:
         """Batches that were deleted behind the workflow's back."""
         unfinished = any(not batch.data.exists() for batch in self.batches)
-        frames = [Ledger(paths.STORE, "frames").batch(name) for name in self.frame_batch_names if unfinished]
-        return [batch.name for batch in self.batches + frames if batch.is_lost]
+        sources = [Ledger(paths.STORE, kind).batch(name) for kind, name in self.source_batches if unfinished]
+        return [batch.name for batch in self.batches + sources if batch.is_lost]

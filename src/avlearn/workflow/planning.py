@@ -9,7 +9,7 @@ from avlearn.datasets.index import Index, build_index
 from avlearn.extractors.backbone import Backbone, wanted_frames
 from avlearn.files import write_json
 from avlearn.hashing import digest
-from avlearn.media.grid import frames_product
+from avlearn.media.grid import FLOW_PRODUCT, frames_product
 from avlearn.store.ledger import Batch, Kind, Ledger
 from avlearn.workflow import paths
 from avlearn.workflow.plan import Plan
@@ -28,7 +28,7 @@ def plan(
     backbones = [Backbone.model_validate_json(Path(file).read_bytes()) for file in backbone_files]
     by_id = {clip.id: clip for clip in table.clips}
 
-    def cover(kind: Kind, products: dict[str, Any], frames: list[Batch]) -> list[Batch]:
+    def cover(kind: Kind, products: dict[str, Any], sources: dict[Kind, list[Batch]]) -> list[Batch]:
         batches = Ledger(paths.STORE, kind).cover(list(by_id), list(products), batch_clips)
         for batch in (batch for batch in batches if not batch.data.exists()):
             members = set(batch.spec["clips"])
@@ -37,22 +37,31 @@ def plan(
                 "products": [products[product] for product in batch.spec["products"]],
                 "sources": [(str(Path(table.root, clip.path)), clip.start, clip.end) for clip in clips],
                 "stamps": [table.stamps[clip.path] for clip in clips],
-                "frames": [kept.name for kept in frames if not members.isdisjoint(kept.spec["clips"])],
+                "batches": {
+                    kind: [source.name for source in found if not members.isdisjoint(source.spec["clips"])]
+                    for kind, found in sources.items()
+                },
             }
             write_json(batch.inputs, inputs)
             log.info("to do: %d clips, %s", len(clips), ", ".join(batch.spec["products"]))
         return batches
 
-    geometries = {frames_product(geometry): geometry for geometry in wanted_frames(backbones) or [None]}
-    extractors = {backbone.id: backbone.model_dump(mode="json") for backbone in backbones}
-    frames = cover("frames", geometries, []) if keep_frames or kind == "frames" else []
-    batches = frames if kind == "frames" else cover("features", extractors, frames)
-    described = [backbone.summary(0) for backbone in backbones] if kind == "features" else list(geometries)
+    products: dict[Kind, dict[str, Any]] = {
+        "features": {backbone.id: backbone.model_dump(mode="json") for backbone in backbones},
+        "frames": {frames_product(geometry): geometry for geometry in wanted_frames(backbones) or [None]},
+        "flow": {FLOW_PRODUCT: None},
+    }
+    needed: dict[Kind, bool] = {"frames": keep_frames, "flow": any(backbone.needs_flow for backbone in backbones)}
+    sources = {
+        source: cover(source, products[source], {}) for source in needed if needed[source] and kind == "features"
+    }
+    batches = cover(kind, products[kind], sources)
+    described = [backbone.summary(0) for backbone in backbones] if kind == "features" else list(products[kind])
     Plan(
         kind=kind,
         backbones=backbones,
         batch_names=[batch.name for batch in batches],
-        frame_batch_names=[batch.name for batch in frames if kind == "features"],
+        source_batches=[(source, batch.name) for source, found in sources.items() for batch in found],
         classes=sorted({clip.label for clip in table.clips}),
         data_digest=digest([(clip.id, clip.label, clip.split, clip.group) for clip in table.clips]),
         view_digest=digest(table.clips, table.skipped, described),

@@ -33,13 +33,15 @@ class Project:
     # Up to the checkpoint.
 
     def _backbones(self, dataset: str) -> dict[str, tuple[Stream, BackboneChoice]]:
+        settings = self.dataset(dataset)
+        with_activations = any(self.config.method(name, settings)[1].needs_activations for name in settings.methods)
         return {
-            f"{choice.name}-{digest(stream, choice.model_dump())[:8]}": (stream, choice)
-            for stream, choice in self.dataset(dataset).features.choices()
+            f"{choice.name(stream)}-{digest(stream, choice.model_dump())[:8]}": (stream, choice)
+            for stream, choice in settings.features.choices(with_activations)
         }
 
-    def backbone_files(self, dataset: str) -> list[str]:
-        return [str(paths.backbone(key)) for key in self._backbones(dataset)]
+    def backbone_files(self, kind: Kind, dataset: str) -> list[str]:
+        return [] if kind == "flow" else [str(paths.backbone(key)) for key in self._backbones(dataset)]
 
     def weights_job(self, key: str) -> str:
         known = {k: v for name in [*self.config.datasets, *BUILTIN_DATASETS] for k, v in self._backbones(name).items()}
@@ -61,7 +63,7 @@ class Project:
         arguments = {
             "dataset": dataset,
             "kind": kind,
-            "backbone_files": self.backbone_files(dataset),
+            "backbone_files": self.backbone_files(kind, dataset),
             "keep_frames": self.dataset(dataset).keep_frames,
             "batch_clips": self.config.compute.batch_clips,
         }
@@ -69,15 +71,18 @@ class Project:
 
     # Batches and views.
 
-    def kept_frames(self, name: str) -> list[Path]:
+    def source_markers(self, name: str) -> list[Path]:
+        """The kept frames and the flow that a batch of features will read."""
         batch = Ledger(paths.STORE, "features").batch(name)
-        names = read_json(batch.inputs)["frames"] if not batch.data.exists() else []
-        return [Ledger(paths.STORE, "frames").batch(frames).marker for frames in names]
+        sources = read_json(batch.inputs)["batches"] if not batch.data.exists() else {}
+        return [Ledger(paths.STORE, kind).batch(source).marker for kind, names in sources.items() for source in names]
 
     def batch_job(self, kind: Kind, name: str) -> str:
         batch, compute = Ledger(paths.STORE, kind).batch(name), self.config.compute
         if kind == "frames":
             return job("extraction.decode", {"batch": str(batch.folder)}, unless=batch.data)
+        if kind == "flow":
+            return job("extraction.flow", {"batch": str(batch.folder), "device": compute.device}, unless=batch.data)
         arguments = {"batch": str(batch.folder), "weights_dir": compute.weights_dir, "device": compute.device}
         return job("extraction.extract", arguments, unless=batch.data)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from avlearn.config.methods import METHODS, MethodSettings, ReplaySettings, Training
+from avlearn.config.methods import METHODS, MethodSettings, Training, divides_memory
 from avlearn.config.plugins import method_class
 from avlearn.config.schema import Dataset
 from avlearn.datasets.protocol import memory_size, phase_classes
@@ -46,7 +46,8 @@ class Run(BaseModel):
     def argument(self) -> dict[str, Any]:
         """What a job needs to open this run."""
         fields = self.model_dump(mode="json", exclude={"base", "code", "is_base"})
-        return fields | {"view": str(paths.view("features", self.dataset))}
+        tails = {key: str(paths.tail(key)) for key in self.backbones if "_activations-" in key}
+        return fields | {"view": str(paths.view("features", self.dataset)), "tails": tails}
 
     def marker(self, phase: int | None = None) -> Path:
         return paths.trained(self.folder, self.increments if phase is None else phase)
@@ -88,12 +89,12 @@ def make_run(
     return Run(
         dataset=name,
         data_digest=plan.data_digest,
-        backbones=[backbone.id for backbone in backbones_for(settings.modality, plan.backbones)],
+        backbones=[backbone.id for backbone in backbones_for(settings, plan.backbones)],
         method=method,
         settings=settings.model_dump(mode="json"),
         seed=seed,
         phases=phases,
-        memory=memory_size(dataset.memory, len(plan.classes)) if isinstance(settings, ReplaySettings) else 0,
+        memory=memory_size(dataset.memory, len(plan.classes)) if divides_memory(settings) else 0,
         code=_code(method),
         base=make_base(name, plan, settings, seed, phases[0]) if _trains_plain_base(method) else None,
     )
@@ -106,7 +107,9 @@ def make_base(name: str, plan: Plan, settings: MethodSettings, seed: int, classe
     return Run(
         dataset=name,
         data_digest=plan.data_digest,
-        backbones=[backbone.id for backbone in backbones_for(settings.modality, plan.backbones)],
+        backbones=[
+            backbone.id for backbone in backbones_for(settings, plan.backbones) if not backbone.choice.activations
+        ],
         method="finetune",
         settings=settings.model_dump(mode="json", include=set(Training.model_fields)),
         seed=seed,

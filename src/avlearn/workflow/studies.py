@@ -9,8 +9,8 @@ from avlearn.files import write_text
 from avlearn.report.summary import Results
 from avlearn.report.table import Table, latex_text
 from avlearn.store.view import FeatureView
-from avlearn.studies import figures, tables
-from avlearn.studies.catalogue import STUDIES
+from avlearn.studies import figures, tables, three_stream
+from avlearn.studies.catalogue import PAGES, STUDIES
 from avlearn.workflow import paths
 from avlearn.workflow.plan import Plan
 from avlearn.workflow.reporting import load_results
@@ -23,6 +23,8 @@ TABLES: dict[str, Callable[[str, list[Results]], Table]] = {
     **dict.fromkeys(["modules", "augmentation", "logits", "correlation"], tables.ablation),
     "supervised": tables.supervised,
     "storage": tables.storage,
+    **dict.fromkeys(["distillation", "initialization", "streams"], three_stream.table),
+    "spatial": three_stream.spatial_table,
 }
 FIGURES: dict[str, Callable[[list[Path], list[Results]], None]] = {
     "curves": figures.curves,
@@ -30,6 +32,7 @@ FIGURES: dict[str, Callable[[list[Path], list[Results]], None]] = {
     "weights": figures.sweeps,
     "noise": figures.sweeps,
     "lipschitz": figures.lipschitz,
+    "steps": three_stream.steps,
 }
 
 
@@ -60,15 +63,16 @@ def _measure(run: dict[str, Any], results: Results, threads: int) -> dict[str, A
     return {"probe": lipschitz_probe(learner, data), "bytes_a_clip": sizes}
 
 
-def pages(dataset: str, threads: int) -> None:
-    markdown = [f"# {dataset}: the studies of the HAD paper\n"]
+def pages(dataset: str, page: str, threads: int) -> None:
+    paper, studies = PAGES[page]
+    markdown = [f"# {dataset}: the studies of {paper}\n"]
     latex = [
         r"\documentclass{article}",
         r"\usepackage[T1]{fontenc}",
         r"\usepackage{booktabs,graphicx,longtable}",
         r"\begin{document}",
     ]
-    for name, entry in STUDIES.items():
+    for name, entry in studies.items():
         stem = f"{dataset}_{name}"
         if entry.kind == "table":
             markdown.append(paths.tables(stem)[0].read_text(encoding="utf-8"))
@@ -79,6 +83,6 @@ def pages(dataset: str, threads: int) -> None:
             latex.append(
                 f"\\begin{{figure}}[htbp]\\centering{picture}\\caption{{{latex_text(entry.title)}}}\\end{{figure}}"
             )
-    page, document = paths.study_pages(dataset)
-    write_text(page, "\n".join(markdown))
+    overview, document = paths.study_pages(dataset, page)
+    write_text(overview, "\n".join(markdown))
     write_text(document, "\n".join([*latex, r"\end{document}", ""]))

@@ -6,13 +6,14 @@ from typing import Any
 
 import torch
 from filelock import FileLock
+from safetensors.torch import load_file
 
 from avlearn.devices import choose_devices, describe
 from avlearn.errors import UserError
 from avlearn.methods.learner import Learner
 from avlearn.methods.phases import LabelledView, run_phases
 from avlearn.methods.registry import create_learner
-from avlearn.models.clips import feature_streams
+from avlearn.models.clips import feature_streams, nest
 from avlearn.store.view import FeatureView
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,8 @@ def open_run(run: dict[str, Any], device: str, threads: int) -> tuple[Learner[An
     any_sound = bool(view.column("has_sound")[view.splits == "train"].any())
     streams = feature_streams(dict(summaries[key] for key in run["backbones"]), any_sound)
     learner = create_learner(run["method"], run["settings"], streams, run["seed"], choose_devices(device)[0])
+    for key, file in run["tails"].items():
+        learner.pretrained |= nest(summaries[key][0], load_file(file))
     return learner, LabelledView(view, streams, order)
 
 

@@ -1,4 +1,4 @@
-"""The job that writes `features/<dataset>.zarr` or `decoded/<dataset>.zarr`."""
+"""The job that writes a dataset's store of features, decoded frames or flow."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from avlearn.datasets.index import Index
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import wanted_frames
 from avlearn.hashing import canonical
+from avlearn.media.grid import FLOW_DECODING
 from avlearn.store.frames import frame_variables
 from avlearn.store.ledger import Kind
 from avlearn.store.reader import BatchReader
@@ -25,6 +26,9 @@ def view(dataset: str, kind: Kind, threads: int) -> None:
 
     if kind == "frames":
         variables = frame_variables(list(wanted_frames(plan.backbones)))
+    elif kind == "flow":
+        about = {"description": "TV-L1 flow to the next frame, across then down", "decoding": FLOW_DECODING}
+        variables = [Variable("flow", "flow", None, ("frame", "axis", "y", "x"), about)]
     else:
         variables, attrs["backbones"], notes = [], {}, reader.notes()
         for backbone in plan.backbones:

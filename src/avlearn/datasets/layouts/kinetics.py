@@ -1,5 +1,7 @@
 """Kinetics as the CVDF distributes it."""
 
+from pathlib import Path
+
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.clip import Clip
 from avlearn.datasets.sheet import read_rows
@@ -16,7 +18,11 @@ If your copy is elsewhere, set this dataset's `root` in config.yaml, under `data
 def list_clips(files: DatasetFiles) -> list[Clip]:
     """The clips of the train and val lists. The test list is not read, as most copies have no labels in it."""
     root = files.folder
-    lists = {name: path for name in ("train", "val") if (path := root / "annotations" / f"{name}.csv").is_file()}
+    lists = {
+        name: path
+        for name in ("train", "val")
+        if (path := root / Path(files.annotations or "annotations").expanduser() / f"{name}.csv").is_file()
+    }
     videos = find_videos(root) if lists else []
     # Files under replacement/ override the corrupt originals, so they come last.
     videos.sort(key=lambda path: path.startswith("replacement/"))

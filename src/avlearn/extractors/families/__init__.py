@@ -1,8 +1,8 @@
 """The registry of backbone families. Each imports its model library only to build a network."""
 
 from avlearn.extractors.families.base import Extractor
-from avlearn.extractors.families.resnets import ResNet, VideoResNet
 from avlearn.extractors.families.timm_image import TimmImage
+from avlearn.extractors.families.torchvision_models import TorchvisionImage, VideoResNet
 from avlearn.extractors.families.transformers_hub import HubImage, HubSpectrogram, HubVideo, HubWaveform
 from avlearn.extractors.families.vggish import VGGish
 from avlearn.extractors.families.whisper import Whisper
@@ -10,7 +10,8 @@ from avlearn.extractors.families.whisper import Whisper
 # A key is a built-in model, a hub config's `model_type`, "timm", or the stream of any other hub model.
 FAMILIES: dict[str, type[Extractor]] = {
     "vggish": VGGish,
-    "resnet152": ResNet,
+    "resnet152": TorchvisionImage,
+    "alexnet": TorchvisionImage,
     "r2plus1d_18": VideoResNet,
     "r3d_18": VideoResNet,
     "whisper": Whisper,

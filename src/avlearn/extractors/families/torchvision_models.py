@@ -1,4 +1,4 @@
-"""torchvision's ResNets without their classifiers, with the preprocessing of their V1 weights."""
+"""torchvision's ResNets and AlexNet without their classifiers, with the preprocessing of their V1 weights."""
 
 from typing import Any
 
@@ -15,14 +15,15 @@ def _headless(backbone: Backbone, state: dict[str, Tensor]) -> nn.Module:
 
     with torch.device("meta"):
         network: nn.Module = torchvision.models.get_model(backbone.architecture["name"])
-    network.fc = nn.Identity()
+    last = "classifier.6" if backbone.architecture["name"] == "alexnet" else "fc"
+    network.set_submodule(last, nn.Identity())
     # Older official files have no batch counters, which inference does not use.
     counters = {key: torch.tensor(0) for key in network.state_dict() if key.endswith("num_batches_tracked")}
-    network.load_state_dict(counters | {k: v for k, v in state.items() if not k.startswith("fc.")}, assign=True)
+    network.load_state_dict(counters | {k: v for k, v in state.items() if not k.startswith(f"{last}.")}, assign=True)
     return network
 
 
-class ResNet(ImageExtractor):
+class TorchvisionImage(ImageExtractor):
     @classmethod
     def describe(cls, model: str, read_config: ReadConfig) -> tuple[Pixels, dict[str, Any]]:
         mean, std = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -1,0 +1,41 @@
+"""A clip's flow fields, and the one byte a value in which they are stored."""
+
+import threading
+from contextlib import nullcontext
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from avlearn.flow.tvl1 import tvl1
+from avlearn.media.grid import FLOW_MAX_PIXELS, FLOW_SLOTS, DecodedClip, Unreadable
+
+CLIPS_PER_GPU_CALL = 16
+_gpu = threading.Lock()  # torch compiles from one thread at a time
+
+
+def encode(flow: Tensor) -> Tensor:
+    """Square-root steps spend the codes on small motion, which is most of it: the error is 0.045 √pixels."""
+    return (127 * (flow.abs() / FLOW_MAX_PIXELS).clamp(max=1).sqrt().copysign(flow)).round().to(torch.int8)
+
+
+def decode(codes: Tensor) -> Tensor:
+    return FLOW_MAX_PIXELS * (codes / 127).square().copysign(codes)
+
+
+def add_flow(decoded: list[DecodedClip | Unreadable], device: torch.device) -> list[DecodedClip | Unreadable]:
+    """Replace the clips' frame pairs by their flow, solving all in one batch. A repeated pair is solved once."""
+    clips = [clip for clip in decoded if isinstance(clip, DecodedClip)]
+    if not clips:
+        return decoded
+    distinct = [np.unique(clip.frame_times[list(FLOW_SLOTS)], return_index=True, return_inverse=True) for clip in clips]
+    pairs = np.stack(
+        [clip.pairs[FLOW_SLOTS[k]] for clip, (_, first, _) in zip(clips, distinct, strict=True) for k in first]
+    )
+    with _gpu if device.type == "cuda" else nullcontext():
+        codes = encode(tvl1(torch.from_numpy(pairs).to(device))).cpu()
+    for clip, (_, _, spread), own in zip(
+        clips, distinct, codes.split([len(times) for times, _, _ in distinct]), strict=True
+    ):
+        clip.flow, clip.pairs = own.numpy()[spread], {}
+    return decoded

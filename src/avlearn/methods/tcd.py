@@ -1,0 +1,56 @@
+"""TCD (Park et al. 2021): distilling each time and channel by its importance, on PODNet's classifier."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from avlearn.config.methods import TCDSettings
+from avlearn.methods.learner import Tensors
+from avlearn.methods.podnet import PODNet
+from avlearn.models.classifier import BLOCK_CLIPS, Output
+from avlearn.models.clips import Clips
+from avlearn.models.recurrent import SegmentLSTM
+
+
+def orthogonality(maps: Tensor) -> Tensor:
+    """How alike the time steps of maps [clips, streams, time, channels] are."""
+    units = normalize(maps, dim=3)
+    return (units @ units.mT - torch.eye(maps.shape[2], device=maps.device)).square().mean()
+
+
+class TCD(PODNet[TCDSettings]):
+    importance: Tensor  # [streams, time, channels], with mean 1 in each stream
+
+    def map_distillation(self, old: Tensor, new: Tensor) -> Tensor:
+        return (self.importance * (new - old).square()).mean()
+
+    def regularization(self, output: Output) -> Tensor:
+        return self.settings.orthogonality * orthogonality(output.snippets)
+
+    def after_phase(self, clips: Clips, memory: int) -> None:
+        trained_on = self.before_phase(clips, memory)
+        squares = torch.stack([self._squared_gradients(block) for block in trained_on.blocks(BLOCK_CLIPS)]).sum(0)
+        means = squares.mean((1, 2), keepdim=True)
+        # The hinge leaves no gradient once every clip is beyond the margin; then all count alike.
+        self.importance = torch.where(means > 0, squares / means, 1)
+        super().after_phase(clips, memory)
+
+    @torch.enable_grad()
+    def _squared_gradients(self, clips: Clips) -> Tensor:
+        """Of each clip's loss by each LSTM output, through the later steps too; summed over the clips."""
+        fusion, states = self.model.fusion, []
+        assert isinstance(fusion, SegmentLSTM)
+        hooks = [
+            cell.register_forward_hook(lambda _cell, _inputs, state: states.append(state[0])) for cell in fusion.cells
+        ]
+        loss = self.classification(self.model(clips), clips.labels).sum()
+        for hook in hooks:
+            hook.remove()
+        return torch.stack(torch.autograd.grad(loss, states)).square().sum(1).unflatten(0, (len(fusion.cells), -1))
+
+    def carried(self) -> Tensors:
+        return super().carried() | {"importance": self.importance}
+
+    def restore(self, weights: Tensors, carried: Tensors) -> None:
+        super().restore(weights, carried)
+        self.importance = carried["importance"].to(self.device)

@@ -1,0 +1,35 @@
+"""A CNN's last layers as a network of their own, so that they can be trained on stored activations."""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+
+class Tail(nn.Module):
+    """Dense layers with ReLUs, or a pooled residual block with folded batch norm: the weights' shapes tell which."""
+
+    def __init__(self, weights: Sequence[Tensor], biases: Sequence[Tensor]) -> None:
+        super().__init__()
+        self.weights = nn.ParameterList(weight.detach().clone() for weight in weights)
+        self.biases = nn.ParameterList(bias.detach().clone() for bias in biases)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Tensor]) -> Self:
+        return cls(*([state[f"{kind}.{k}"] for k in range(len(state) // 2)] for kind in ("weights", "biases")))
+
+    def forward(self, activations: Tensor) -> Tensor:
+        """[..., flattened activations] to [..., features]."""
+        layers = list(zip(self.weights, self.biases, strict=True))
+        if self.weights[0].ndim == 2:
+            for weight, bias in layers:
+                activations = nn.functional.linear(activations, weight, bias).relu()
+            return activations
+        channels = self.weights[0].shape[1]
+        side = math.isqrt(activations.shape[-1] // channels)
+        maps = hidden = activations.reshape(-1, channels, side, side).contiguous(memory_format=torch.channels_last)
+        for number, (weight, bias) in enumerate(layers):
+            hidden = torch.conv2d(hidden.relu() if number else hidden, weight, bias, padding=weight.shape[2] // 2)
+        return (maps + hidden).relu().mean((2, 3)).view(*activations.shape[:-1], channels)

@@ -23,7 +23,7 @@ lint: $(INSTALLED)
 	$(BIN)/snakemake --lint
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow

@@ -74,9 +74,7 @@ def main() -> None:
             started = time.perf_counter()
             flows = tvl1(batch.cuda()).cpu().numpy()
             rate, difference = len(batch) / (time.perf_counter() - started), flows[: len(pairs)] - expected
-            print(
-                f"  GPU: {rate:.0f} pairs a second; off by {np.linalg.norm(difference, axis=1).mean():.4f} px"
-            )
+            print(f"  GPU: {rate:.0f} pairs a second; off by {np.linalg.norm(difference, axis=1).mean():.4f} px")
 
 
 if __name__ == "__main__":

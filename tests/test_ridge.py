@@ -7,6 +7,7 @@ from sklearn.linear_model import Ridge as SklearnRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from avlearn import IncrementalRidge
+from avlearn.methods import ridge_statistics
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.folds import held_out_folds
 from avlearn.models.clips import Clips
@@ -22,7 +23,9 @@ def fitted(clips, classes=10, **settings):
     return learner
 
 
-def test_it_is_scikit_learns_ridge_regression_with_unit_length_classes():
+@pytest.mark.parametrize("panel", [7, 256])
+def test_it_is_scikit_learns_ridge_regression_with_unit_length_classes(monkeypatch, panel):
+    monkeypatch.setattr(ridge_statistics, "PANEL", panel)
     clips = simulated_clips(list(range(10)) * 5, spread=3)
 
     def pooled(clips, name):
@@ -136,7 +139,9 @@ def test_probabilities_are_calibrated_on_new_clips_after_several_phases():
     for classes in ([0, 1, 2, 3], [4, 5, 6], [7, 8, 9]):
         estimator.partial_fit(*arrays(classes * 40, classes[0]))
     x, y = arrays(list(range(10)) * 200, 50)
-    assert estimator.predict_proba(x).max(1).mean() == pytest.approx(estimator.score(x, y), abs=0.07)  # twins see fewer clips
+    assert estimator.predict_proba(x).max(1).mean() == pytest.approx(
+        estimator.score(x, y), abs=0.07
+    )  # twins see fewer clips
     assert 0.4 < estimator.score(x, y) < 0.9
 
 

@@ -149,12 +149,13 @@ def test_a_class_that_cannot_be_read_or_is_misspelt_is_an_error(home, tmp_path):
 
 
 def test_a_save_that_fails_midway_leaves_the_old_model(home, tmp_path, monkeypatch):
-    def fill_the_disk(tensors, path, metadata):
-        path.write_bytes(b"half a model")
+    def fill_the_disk(path, content):
+        with path.open("wb") as file:
+            file.write(content[:100])
         raise OSError("No space left on device")
 
     shutil.copy(home / "old", tmp_path / "model")
-    monkeypatch.setattr(model_module, "save_file", fill_the_disk)
+    monkeypatch.setattr(type(tmp_path), "write_bytes", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         avlearn.Model.load(tmp_path / "model").save(tmp_path / "model")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [(home / "old").read_bytes()]

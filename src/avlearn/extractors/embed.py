@@ -81,7 +81,7 @@ class Embedder:
         for backbone in backbones:
             if backbone.family not in FAMILIES or backbone.version != current_version(backbone.family, backbone.stream):
                 raise UserError(f"This release of avlearn cannot compute the recorded features of {backbone.name}.")
-        self._backbones, self._weights_dir, self._device, self._threads = (backbones, weights_dir, device, threads)
+        self._backbones, self._weights_dir, self._device, self._threads = backbones, weights_dir, device, threads
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:

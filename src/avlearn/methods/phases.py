@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from avlearn.errors import UserError
-from avlearn.files import atomic, read_json, write_json
+from avlearn.files import atomic, read_json, write_bytes, write_json
 from avlearn.methods.learner import Learner, Tensors
 from avlearn.models.clips import Clips, FeatureStream
 from avlearn.store.view import FeatureView
@@ -122,5 +122,5 @@ def _save_phase(learner: Learner[Any], data: LabelledView, seen: list[str], seco
     with atomic(folder) as scratch:
         write_json(scratch / RECORD, record, indent=1)
         for name, tensors in ((WEIGHTS, weights), (CARRIED, carried), (PREDICTIONS, predicted["test"])):
-            save_file({key: tensor.contiguous() for key, tensor in tensors.items()}, scratch / name)
+            write_bytes(scratch / name, save({key: tensor.contiguous() for key, tensor in tensors.items()}))
     log.debug("phase %d: %.1f%% over %d classes, in %.1f s", record["phase"], accuracy["test"], len(seen), seconds)

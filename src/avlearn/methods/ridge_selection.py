@@ -24,7 +24,7 @@ CANDIDATES: dict[str, list[Any]] = {
 }
 STREAM_WEIGHTS = {"picture": [1.0, 0.25, 0.5, 2.0], "sound": [0.5, 0.1, 0.25, 1.0, 2.0]}
 FOLDS = 5
-MAX_CLIPS = 2000
+MAX_CLIPS = 1000
 MIN_HELD_OUT = 20
 # To replace the settings so far, others must lower the log-loss by this much and by this many standard errors.
 MIN_GAIN, MIN_STANDARD_ERRORS = 0.01, 2.0

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
+PANEL = 256
+
 
 class Block(NamedTuple):
     """Consecutive columns of a design matrix that are scaled together: one stream, or the random features."""
@@ -23,7 +25,7 @@ def _per_column(blocks: list[Block], values: list[float] | list[bool] | Tensor, 
 
 @dataclass
 class Statistics:
-    gram: Tensor  # [columns, columns]: the sum of xxᵀ
+    gram: Tensor  # [columns, columns]: the lower triangle of the sum of xxᵀ; the rest is not read
     sums: Tensor  # [classes, 2, columns]: the sum of x over a class's clips without sound, and with
     counts: Tensor  # [classes, 2]
 
@@ -36,7 +38,9 @@ class Statistics:
         """rows: float64 [clips, columns], zero in the sound's columns where there is none."""
         self.sums = pad(self.sums, (0, 0, 0, 0, 0, classes - len(self.sums)))
         self.counts = pad(self.counts, (0, 0, 0, classes - len(self.counts)))
-        self.gram.addmm_(rows.T, rows)
+        for start in range(0, rows.shape[1], PANEL):  # half the work of the whole product
+            stop = start + PANEL
+            self.gram[start:stop, :stop].addmm_(rows[:, start:stop].T, rows[:, :stop])
         self.sums.index_put_((labels, has_sound.long()), rows, accumulate=True)
         self.counts.index_put_((labels, has_sound.long()), rows.new_ones(len(rows)), accumulate=True)
 
@@ -52,7 +56,8 @@ class Statistics:
         roots = self.counts.sqrt()[:, :, None]
         cells = self.sums / roots.clamp(min=1)
         cell_offsets = ((cells - roots * means[:, None]) * present).flatten(0, 1)
-        within = self.gram - cells.flatten(0, 1).T @ cells.flatten(0, 1) + cell_offsets.T @ cell_offsets
+        within = self.gram.tril().add_(self.gram.tril(-1).T)
+        within.addmm_(cells.flatten(0, 1).T, cells.flatten(0, 1), alpha=-1).addmm_(cell_offsets.T, cell_offsets)
         class_size = self.counts.sum() / self.counts.any(1).sum()
         return Moments(centre, offsets, within.addmm_(class_size * offsets.T, offsets), counts.sum(0))
 
@@ -60,7 +65,7 @@ class Statistics:
 class Moments(NamedTuple):
     centre: Tensor  # [columns]: the mean of the class means
     offsets: Tensor  # [classes, columns]: class means less the centre
-    scatter: Tensor  # [columns, columns]: XᵀX of the centred clips, if the classes are equally large
+    scatter: Tensor  # [columns, columns]: XᵀX of the centred clips, for equally large classes
     clips: Tensor  # [columns]: how many clips have each column
 
     def solve(self, blocks: list[Block], penalty: float) -> Tensor:
@@ -75,7 +80,7 @@ class Moments(NamedTuple):
         noise = 1e-12 * torch.stack([part.square().sum() for part in self.centre.split([b.width for b in blocks])])
         scale = _per_column(blocks, torch.where(totals > noise, weights * totals.rsqrt(), 0), self.centre)
 
-        system = self.scatter * scale * scale[:, None]
+        system = (self.scatter * scale).mul_(scale[:, None])
         system.diagonal().add_(penalty)
         targets = (self.offsets * scale).T
         columns = torch.cholesky_solve(targets, torch.linalg.cholesky(system))

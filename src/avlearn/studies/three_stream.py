@@ -45,12 +45,12 @@ PUBLISHED = {
 }
 
 
-def _notes(results: Results) -> list[str]:
-    exemplars = results["settings"]["exemplars_per_class"]
-    return [
-        f"Exemplars, where kept, are {exemplars} a class; UCIR, PODNet and TCD always keep them.",
-        *reading_notes(results),
+def _exemplar_note(results: Results) -> list[str]:
+    keeping = [
+        name for name, arm in results["methods"].items() if arm["runs"][0]["settings"].get("exemplars_per_class")
     ]
+    count = results["settings"]["exemplars_per_class"]
+    return [f"These keep {count} exemplars a class: {'; '.join(keeping)}."] if keeping else []
 
 
 def table(title: str, protocols: list[Results]) -> Table:
@@ -63,7 +63,8 @@ def table(title: str, protocols: list[Results]) -> Table:
             theirs.append(
                 [number(PUBLISHED.get(((results["dataset"], results["phases"]), m, name)), 2) for m in ("aia", "fia")]
             )
-    header, notes = ["Phases", "Method", "Base", "AIA", "Interval", "FIA", "Interval"], _notes(protocols[0])
+    header = ["Phases", "Method", "Base", "AIA", "Interval", "FIA", "Interval"]
+    notes = [*_exemplar_note(protocols[0]), *reading_notes(protocols[0])]
     if any(map(any, theirs)):
         header += ["Published AIA", "Published FIA"]
         rows = [ours + figures for ours, figures in zip(rows, theirs, strict=True)]
@@ -93,7 +94,10 @@ def steps(files: list[Path], protocols: list[Results]) -> None:
         "exemplars": [*baselines, CD + WITH_EXEMPLARS, TFD + WITH_EXEMPLARS],
     }
     with figure(
-        files, min(7, 2.2 + 2.8 * len(protocols)), 5.2, " ".join([_notes(protocols[0])[0], *protocols[0]["notes"]])
+        files,
+        min(7, 2.2 + 2.8 * len(protocols)),
+        5.2,
+        " ".join([*_exemplar_note(protocols[0]), *protocols[0]["notes"]]),
     ) as canvas:
         grid = canvas.subplots(2, len(protocols), sharey=True, squeeze=False)
         for row, (kind, names) in zip(grid, rows.items(), strict=True):

@@ -106,10 +106,8 @@ def learn(
         if not any_sound and all(backbone.modality == "sound" for backbone in backbones):
             raise UserError("Only the sound is to be used, but none of the videos has any.")
         streams = feature_streams(summaries, any_sound)
-        learner, calibration = (
-            create_learner(method, method_settings.model_dump(), streams, seed or 0, chosen_device),
-            Calibration(),
-        )
+        learner = create_learner(method, method_settings.model_dump(), streams, seed or 0, chosen_device)
+        calibration = Calibration()
         if len(streams) < len(backbones):
             log.info("No video has sound, so this model uses the picture alone.")
             backbones = [backbone for backbone in backbones if backbone.modality == "picture"]

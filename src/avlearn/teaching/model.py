@@ -9,12 +9,12 @@ from typing import Any, Self
 import torch
 from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save as serialize
 
 from avlearn.config.methods import METHODS
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone
-from avlearn.files import atomic
+from avlearn.files import write_bytes
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.learner import Learner, Tensors
 from avlearn.methods.registry import create_learner
@@ -74,12 +74,8 @@ class Model:
             | {"calibration": self.calibration.sums}
         )
         tensors = {name: tensor.cpu().contiguous() for name, tensor in parts.items()}
-        with atomic(Path(path)) as scratch:
-            save_file(
-                tensors,
-                scratch,
-                {"avlearn_format": str(FORMAT), "header": header, "sha256": _checksum(header, tensors)},
-            )
+        metadata = {"avlearn_format": str(FORMAT), "header": header, "sha256": _checksum(header, tensors)}
+        write_bytes(Path(path), serialize(tensors, metadata))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], device: torch.device = CPU) -> Self:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import torch
 from pydantic import TypeAdapter
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from avlearn.config.features import BackboneChoice, Stream
 from avlearn.datasets.listing import stamp
@@ -19,7 +19,7 @@ from avlearn.extractors.embed import Embedder, Record
 from avlearn.extractors.motion import MotionExtractor
 from avlearn.extractors.resolve import resolve
 from avlearn.extractors.weights import find_weights
-from avlearn.files import atomic, read_json, write_text
+from avlearn.files import read_json, write_bytes, write_text
 from avlearn.media.grid import SLOTS, DecodedClip, Geometry, Source, Unreadable
 from avlearn.media.workers import Decoder
 from avlearn.progress import progress
@@ -41,8 +41,7 @@ def weights(
         log.warning("%s has unofficial weights", backbone.name)
     if backbone.choice.activations:
         layers = MotionExtractor(backbone).tail(find_weights(backbone.choice, Path(folder).expanduser())[0])
-        with atomic(paths.tail(backbone.id)) as scratch:
-            save_file(layers, scratch)
+        write_bytes(paths.tail(backbone.id), save(layers))
     write_text(paths.backbone(key), backbone.model_dump_json(indent=1))
 
 

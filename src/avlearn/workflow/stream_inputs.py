@@ -40,6 +40,6 @@ def draw(dataset: str, threads: int) -> None:
                 axes.imshow(image, extent=(0, 1, 1, 0))
             top, left, bottom, right = boxes(clip)[FRAME].tolist()
             line[0].add_patch(Rectangle((left, top), right - left, bottom - top, fill=False, color="yellow"))
-            line[0].set_ylabel(label[:22])
+            line[0].set_ylabel(label[:24], fontsize=7)
         for axes, title in zip(grid[0], ["Frame and region", *COLUMNS], strict=True):
             axes.set_title(title)

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, least_accuracy, simulated_clips, teach, tiny_learner
+from helpers import TINY, simulated_clips, teach, tiny_learner
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
@@ -80,7 +80,7 @@ def test_a_replay_model_carries_its_exemplars(home, tmp_path):
 
 @pytest.mark.parametrize("method", TEACHABLE)
 def test_every_method_goes_on_from_its_file_as_if_never_saved(home, tmp_path, method):
-    learner = teach(tiny_learner(method), phases=(4, 6))
+    learner = teach(tiny_learner(method, **({} if method == "ridge" else {"exemplars_per_class": 3})), phases=(4, 6))
     description = avlearn.Model.load(home / "old").description.model_copy(update={"method": method})
     avlearn.Model(description, learner, Calibration()).save(tmp_path / "m")
     loaded, queries = avlearn.Model.load(tmp_path / "m"), simulated_clips(list(range(7)) * 5, seed=4)
@@ -88,7 +88,7 @@ def test_every_method_goes_on_from_its_file_as_if_never_saved(home, tmp_path, me
         learner.learn(simulated_clips(labels), 7, 16)
         loaded.calibration.teach(loaded.learner, simulated_clips(labels), 7, 16)
     assert torch.equal(loaded.learner.scores(queries), learner.scores(queries))
-    assert (loaded.probabilities(queries).argmax(1) == queries.labels).float().mean() > 0.75 * least_accuracy(method)
+    assert (loaded.probabilities(queries).argmax(1) == queries.labels).float().mean() > 0.6
 
 
 def test_a_long_video_gets_a_label_a_window_and_bad_files_stop_nothing(home, tmp_path, capsys):
@@ -146,6 +146,13 @@ def test_a_class_that_cannot_be_read_or_is_misspelt_is_an_error(home, tmp_path):
     (tmp_path / "a/checks").rename(tmp_path / "a/=Dots")
     with pytest.raises(avlearn.UserError, match="differ only in letter case"):
         avlearn.learn(tmp_path / "a", start_from=home / "old")
+
+
+def test_a_model_without_exemplars_takes_no_more_clips_of_a_known_class(home):
+    description = avlearn.Model.load(home / "old").description.model_copy(update={"method": "three_stream_cd"})
+    model = avlearn.Model(description, teach(tiny_learner("three_stream_cd"), phases=(2,)), Calibration())
+    with pytest.raises(avlearn.UserError, match="would erase its other classes"):
+        avlearn.learn(home / "second", start_from=model)
 
 
 def test_a_save_that_fails_midway_leaves_the_old_model(home, tmp_path, monkeypatch):

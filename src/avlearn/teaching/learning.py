@@ -85,6 +85,8 @@ def learn(
         method_settings, backbones = _choose(method, settings, features, compute)
     if memory is not None and not divides_memory(method_settings):
         raise UserError(f"{method} keeps no exemplars, or a number for each class, so it takes no memory size.")
+    if _keeps_no_exemplars(method_settings) and (again := sorted({video.label for video in videos} & set(known))):
+        raise UserError(f"This model keeps no exemplars, so more clips of '{again[0]}' would erase its other classes.")
     exemplars = memory_size(memory, len(classes))
 
     precisions = old.description.precisions if old else {}
@@ -162,6 +164,10 @@ def _list_videos(folder: Path, known: list[str]) -> list[Clip]:
     return sorted(clips, key=lambda clip: (clip.label, clip.id, clip.path))
 
 
+def _keeps_no_exemplars(settings: MethodSettings) -> bool:
+    return isinstance(settings, ReplaySettings) and settings.exemplars_per_class == 0
+
+
 def _choose(
     method: str, settings: dict[str, Any] | None, features: str | dict[str, Any] | None, compute: Compute
 ) -> tuple[MethodSettings, list[Backbone]]:
@@ -169,8 +175,10 @@ def _choose(
         if method in METHODS:
             raise UserError(f"{method} is for experiments only. Choose from: {', '.join(TEACHABLE)}.")
         raise unknown("method", method, TEACHABLE)
-    parsed = METHODS[method][1].parse(settings or {}, "settings")
-    choices = Config.parse({"features": features}).features.choices()
+    config, schema = Config.parse({"features": features}), METHODS[method][1]
+    # The three-stream methods keep no exemplars in experiments, but a model in use must not forget.
+    exemplars = {"exemplars_per_class": config.exemplars_per_class} if _keeps_no_exemplars(schema()) else {}
+    parsed, choices = schema.parse(exemplars | (settings or {}), "settings"), config.features.choices()
     folder = Path(compute.weights_dir).expanduser()
     return parsed, backbones_for(parsed, [resolve(choice, stream, folder) for stream, choice in choices])
 

@@ -8,6 +8,7 @@ from helpers import STREAMS, disturb, simulated_clips, teach, tiny_learner
 from literal import ce, cos, mean, softmax
 
 from avlearn.config.schema import Config
+from avlearn.methods.three_stream import raise_new_classifiers
 from avlearn.models.clips import FeatureStream
 from avlearn.models.fusion import HybridAttention
 from avlearn.models.recurrent import ChunkLSTM, SegmentLSTM
@@ -26,8 +27,7 @@ def squared_error(a, b):
 
 
 def classification(learner, logits, label):
-    among_new = not learner.memory and len(logits) > OLD + 1
-    return ce(logits[OLD:], label - OLD) if among_new else ce(logits, label)
+    return ce(logits, label) if learner.memory else ce(logits[OLD:], label - OLD)
 
 
 def sharing_loss(learner, batch):
@@ -119,13 +119,13 @@ def test_the_loss_matches_its_definition(method, new, exemplars):
     disturb(learner.model, *getattr(learner, "tails", {}).values())
     batch = simulated_clips([OLD, OLD + new - 1, *[0, 3][:exemplars]], seed=3, spread=3)
     loss = learner.loss(batch).item()
-    assert loss > 0.01
+    assert (loss > 0.01) == ((method, new, exemplars) != ("three_stream", 1, 0))  # a lone class has no rivals yet
     assert loss == pytest.approx(DEFINITIONS[method](learner, batch), rel=1e-4)
 
 
 @pytest.mark.parametrize(("old", "new"), [(8, 1), (8, 3), (3, 2)])
 def test_new_classifiers_start_as_the_mean_of_the_five_most_similar(old, new):
-    learner = teach(tiny_learner("three_stream_cd"), phases=(old,))
+    learner = teach(tiny_learner("three_stream_cd", exemplars_per_class=1), phases=(old,))
     clips, learner._fit = simulated_clips(list(range(old, old + new)) * 4), lambda clips: None
     learner.learn(clips, old + new, 0)
     for label in range(old, old + new):
@@ -134,6 +134,23 @@ def test_new_classifiers_start_as_the_mean_of_the_five_most_similar(old, new):
         for name in ("weight", "bias"):
             expected = mean(getattr(learner.old_model.head, name)[c] for c in similar)
             torch.testing.assert_close(getattr(learner.model.head, name)[label], expected)
+
+
+@pytest.mark.parametrize("method", [name for name in DEFINITIONS if name.startswith("three_stream")])
+@pytest.mark.parametrize("new", [1, 2])
+def test_without_exemplars_new_classes_are_learnt_and_old_ones_kept(method, new):
+    learner = teach(tiny_learner(method, width=64, learning_rate=3e-3, min_steps=30), phases=(OLD, OLD + new))
+    clips = simulated_clips(list(range(OLD + new)) * 30, seed=8)
+    correct = (learner.scores(clips).argmax(1) == clips.labels).float()
+    assert min(correct[clips.labels < OLD].mean(), correct[clips.labels >= OLD].mean()) > 0.8
+
+
+def test_new_classifiers_are_raised_until_their_loss_is_the_old_ones():
+    torch.manual_seed(0)
+    logits, centred = torch.diag(torch.tensor([3.0, 3, 3, -1, 0])), 3 * torch.randn(5, 40)
+    logits[:, 3:] += centred @ raise_new_classifiers(logits, centred, 3).T
+    losses = list(map(ce, logits.tolist(), range(5)))
+    assert 0.9 * mean(losses[:3]) < mean(losses[3:]) <= mean(losses[:3])
 
 
 def test_sharing_trains_only_the_new_classifiers():

@@ -114,14 +114,15 @@ class StreamReplay(StreamTraining, ReplaySettings):
     exemplars_per_class: NonNegativeInt = 0
 
 
-class SharingSettings(StreamReplay):
+class ScenarioSettings(StreamReplay):
     own = ("head",)
 
     head: Literal["linear"] = "linear"
 
 
-class DistillationSettings(StreamReplay):
+class DistillationSettings(ScenarioSettings):
     temperature: PositiveFloat = 2.0
+    increment_rate: PositiveFloat = 0.1  # the share of the learning rate at which increments move the network
     gamma: NonNegativeFloat = 10.0
     alpha: NonNegativeFloat = 0.0
 
@@ -188,7 +189,7 @@ METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "had": ("avlearn.methods.had:HAD", HADSettings),
     "ridge": ("avlearn.methods.ridge:Ridge", RidgeSettings),
     "joint": ("avlearn.methods.joint:Joint", Training),
-    "three_stream": ("avlearn.methods.three_stream:Sharing", SharingSettings),
+    "three_stream": ("avlearn.methods.three_stream:Sharing", ScenarioSettings),
     "three_stream_cd": ("avlearn.methods.three_stream:Distillation", DistillationSettings),
     "three_stream_cd_tfd": ("avlearn.methods.three_stream:Distillation", TemporalSettings),
     "three_stream_cd_tfd_sfd": ("avlearn.methods.spatial_distillation:SpatialDistillation", SpatialSettings),

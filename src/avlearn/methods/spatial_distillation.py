@@ -49,6 +49,9 @@ class SpatialDistillation(Distillation):
         spatial = torch.stack([mse_loss(now[s.feeds], old[s.feeds]) for s in self.streams if s.feeds]).mean()
         return self.distilled_loss(self.model(now), batch) + settings.gamma * settings.alpha * settings.beta * spatial
 
+    def after_phase(self, clips: Clips, memory: int) -> None:
+        super().after_phase(self._refreshed(clips) if self.phase else clips, memory)
+
     def parameter_groups(self) -> list[dict[str, Any]]:
         tails = [parameter for tail in self.tails.values() for parameter in tail.parameters()]
         return [*super().parameter_groups(), {"params": tails, "lr": self.settings.cnn_learning_rate}]

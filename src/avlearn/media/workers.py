@@ -1,5 +1,6 @@
 """Decoding in worker processes, so that a crash or a hang costs only its clip."""
 
+import gc
 import multiprocessing
 import os
 import threading
@@ -14,6 +15,10 @@ from avlearn.media.grid import DecodedClip, Source, Unreadable, Wanted
 
 TIMEOUT_SECONDS = 1800
 T = TypeVar("T")
+
+if hasattr(os, "register_at_fork"):
+    # A forked worker that collects its parent's garbage, such as a codec, waits forever for threads it lacks.
+    os.register_at_fork(after_in_child=gc.freeze)
 
 
 def _start_worker() -> None:

@@ -74,8 +74,10 @@ class Project:
     def source_markers(self, name: str) -> list[Path]:
         """The kept frames and the flow that a batch of features will read."""
         batch = Ledger(paths.STORE, "features").batch(name)
-        sources = read_json(batch.inputs)["batches"] if not batch.data.exists() else {}
-        return [Ledger(paths.STORE, kind).batch(source).marker for kind, names in sources.items() for source in names]
+        sources = read_json(batch.inputs)["batches"]
+        markers = [Ledger(paths.STORE, kind).batch(each).marker for kind, names in sources.items() for each in names]
+        # A whole batch keeps its inputs, or Snakemake would rerun it, but does not need deleted ones back.
+        return [marker for marker in markers if marker.exists() or not batch.data.exists()]
 
     def batch_job(self, kind: Kind, name: str) -> str:
         batch, compute = Ledger(paths.STORE, kind).batch(name), self.config.compute

@@ -12,15 +12,18 @@ from pathlib import Path
 import numpy as np
 import torch
 import yaml
+from safetensors.torch import load_file
 from sklearn.model_selection import StratifiedGroupKFold
 from torch.nn.functional import normalize, one_hot
 
+from avlearn.config.features import STREAMS
 from avlearn.config.methods import METHODS
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.phases import LabelledView
 from avlearn.methods.registry import create_learner
-from avlearn.models.clips import feature_streams
+from avlearn.models.clips import feature_streams, nest
 from avlearn.store.view import FeatureView
+from avlearn.workflow import paths
 
 
 class Reference:
@@ -52,6 +55,9 @@ def run_fold(view, streams, method, settings, train, held, seed, arguments):
         learner = Reference(streams, **settings)
     else:
         learner = create_learner(method, settings, streams, seed, torch.device("cpu"))
+        for name in (stream.name for stream in streams if stream.feeds):
+            tail = arguments.view.parents[1] / paths.tail(view.attrs["backbones"][name]["id"])
+            learner.pretrained |= nest(name, load_file(tail))
     accuracy, known = [], 0
     for classes in (
         np.linspace(len(order), max(2, len(order) // 2), arguments.increments + 1)[::-1].round().astype(int).tolist()
@@ -90,6 +96,7 @@ def main():
     for text in arguments.methods:
         ((method, settings),) = yaml.safe_load(text if ":" in text else f"{text}: {{}}").items()
         used = [s for s in streams if not s.feeds or (method in METHODS and METHODS[method][1].needs_activations)]
+        used = [s for s in used if view.attrs["backbones"][s.name]["stream"] in settings.get("streams", STREAMS)]
         runs = [run_fold(view, used, method, settings, *fold, seed, arguments) for seed, fold in enumerate(folds)]
         aia, fia, scores, labels = zip(*runs, strict=True)
         calibration = Calibration()

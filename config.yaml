@@ -6,6 +6,7 @@
 #   strong  Whisper-base, SigLIP-base and DINOv2-base, one frame a snippet
 #   paper   VGGish, ResNet-152 and R(2+1)D-18, as in the HAD paper
 #   three_stream, three_stream_light   AlexNet, or ResNet-18, on action patches, focal images and TV-L1 flow
+#   violence   VGG-16 and GoogLeNet, as in the MediaEval paper
 # features: light
 
 # methods: [finetune, had, ridge, joint]
@@ -22,7 +23,7 @@
 datasets:
   # mine:
   #   root: data/mine       # required
-  #   layout: folders       # folders, table, kinetics, ucf101 or hmdb51
+  #   layout: folders       # folders, table, kinetics, ucf101, hmdb51 or liris
   #   table: clips.csv      # for the table layout, under the root: path, label; optional split, group, start, end
   #   annotations: null     # the folder of the official lists, if it is not under the root
   #   fold: 1               # which official split of ucf101 or hmdb51
@@ -36,6 +37,7 @@ datasets:
   #   phases: null          # increments that a run without a target builds; null for up to 5
   #   memory: null          # exemplars in all; null for 10 a class
   #   class_order: 1993     # a seed, per_seed, or a list of every class
+  #   positive: null        # a label to detect, in place of learning classes in phases
   #   note: ""              # shown with the results
 
 # The network and its optimiser. Built-in datasets and three-stream methods have defaults of their own.
@@ -53,6 +55,16 @@ training:
   # batch_size: 16
   # epochs: 10
   # min_steps: 30           # a phase with few clips gets more epochs
+
+# For datasets with a `positive` label (docs/detection.md).
+detection:
+  # words: 4096             # audio words; fewer if there is little sound
+  # gaussians: 256          # of the Fisher vectors; likewise
+  # rounds: 10              # of Negative Bootstrap
+  # bags: 5                 # of positive examples, at most
+  # bag_size: 500
+  # costs: [1, 0.1, 10]     # the SVMs' C, chosen for each run on validation clips
+  # smoothing: 3            # frames or segments in the moving average
 
 # A method's own settings (docs/methods.md), under its name or under a new name for `methods`:
 #   had: {eta: 10}

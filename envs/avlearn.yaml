@@ -7,6 +7,7 @@ dependencies:
       - av==18.1.1
       - filelock==4.7.0
       - huggingface_hub==2.9.0
+      - librosa==0.11.0
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6
@@ -19,6 +20,7 @@ dependencies:
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - tabulate==0.10.0
+      - threadpoolctl==3.8.0
       - timm==1.0.32
       - torch==2.14.1
       - torchaudio==2.11.1

@@ -14,6 +14,7 @@ from avlearn.extractors.embed import Embedder
 from avlearn.extractors.families import FAMILIES, vggish, whisper
 from avlearn.extractors.resolve import resolve
 from avlearn.extractors.weights import URLS, find_weights
+from avlearn.hashing import file_sha256
 from avlearn.media.decode import decode
 from avlearn.media.grid import Source, slots_for
 
@@ -52,6 +53,7 @@ def test_torchvision_urls_and_preprocessing_are_the_official_ones():
 
     for name, tag in {
         "alexnet": "IMAGENET1K_V1",
+        "googlenet": "IMAGENET1K_V1",
         "resnet152": "IMAGENET1K_V1",
         "r2plus1d_18": "KINETICS400_V1",
         "r3d_18": "KINETICS400_V1",
@@ -107,3 +109,23 @@ def test_any_timm_model_can_be_named_and_read_from_a_folder(tmp_path, architectu
     scaled = (frames / 255 - torch.tensor(model.pretrained_cfg["mean"])) / torch.tensor(model.pretrained_cfg["std"])
     expected = model.forward_head(model.forward_features(scaled.permute(0, 3, 1, 2)), pre_logits=True)
     torch.testing.assert_close(network(frames), expected, atol=1e-4, rtol=1e-3)
+
+
+@torch.no_grad()
+def test_googlenet_gives_pool5_as_torchvision_loads_it(tmp_path):
+    import torchvision
+
+    torch.manual_seed(0)
+    reference = torchvision.models.googlenet(transform_input=True, aux_logits=True, init_weights=False)
+    for norm in (module for module in reference.modules() if isinstance(module, torch.nn.BatchNorm2d)):
+        norm.momentum = 1.0  # one batch fits the statistics, so that the input still matters at the end
+    reference(torch.randn(2, 3, 96, 96))
+    torch.save(reference.state_dict(), file := tmp_path / "googlenet.pth")
+    backbone = resolve(
+        BackboneChoice(model="googlenet", weights=str(file), sha256=file_sha256(file)), "image", tmp_path
+    )
+    frames, reference.fc = torch.randint(256, (1, 224, 224, 3), dtype=torch.uint8), torch.nn.Identity()
+    expected = reference.eval()(
+        torchvision.models.GoogLeNet_Weights.IMAGENET1K_V1.transforms(resize_size=224)(frames.permute(0, 3, 1, 2))
+    )
+    torch.testing.assert_close(FAMILIES["googlenet"](backbone).network(file)(frames), expected, atol=1e-3, rtol=1e-3)

@@ -1,5 +1,6 @@
 import os
 import re
+from collections import Counter
 
 import pytest
 
@@ -160,3 +161,24 @@ def test_hmdb51_leaves_out_the_unused_clips(tmp_path):
         ("ride_bike/a_(1)&#;.avi", "ride_bike", "train"),
         ("ride_bike/b c.avi", "ride_bike", "test"),
     ]
+
+
+def test_liris_splits_the_development_shots_as_the_paper_does(tmp_path):
+    names = [f"ACCEDE{n:05d}" for n in range(6144)] + [f"MEDIAEVAL{n:05d}" for n in range(10)]
+    for prefix, own in (("ACCEDE", names[:6144]), ("MEDIAEVAL", names[6144:])):
+        rows = "".join(f"{n}\t{name}.mp4\t{int(n < 272)}\r\n" for n, name in enumerate(own))
+        (tmp_path / f"{prefix}violence.txt").write_text("id\tname\tviolence\r\n" + rows)
+    (tmp_path / "shots-devset-nl.txt").write_text("\n".join(names[:6144]))
+    (tmp_path / "shots-testset-nl.txt").write_text("".join(f"{name}.mp4\n" for name in names[6144:]))
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/MEDIAEVAL00003.mkv").touch()
+    listing = list_dataset(
+        Config.parse({"datasets": {"mediaeval2015": {"root": str(tmp_path)}}}).dataset("mediaeval2015").files()
+    )
+    assert [clip.path for clip in listing.clips] == ["data/MEDIAEVAL00003.mkv"]
+    assert Counter((clip.split, clip.label) for clip in listing.missing if clip.split != "test") == {
+        ("train", "violence"): 190,
+        ("train", "other"): 4110,
+        ("val", "violence"): 82,
+        ("val", "other"): 1762,
+    }

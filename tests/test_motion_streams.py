@@ -13,7 +13,7 @@ from timm.models._hub import save_for_hf
 import avlearn
 from avlearn import synthetic
 from avlearn.config.features import BackboneChoice
-from avlearn.extractors.motion import create_extractor
+from avlearn.extractors.embed import create_extractor
 from avlearn.extractors.resolve import resolve
 from avlearn.extractors.weights import find_weights
 from avlearn.hashing import file_sha256

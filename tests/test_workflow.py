@@ -88,6 +88,13 @@ class TestReruns:
             )
             assert [list(p.scores) for p in predictions] == np.array(run["class_order"])[saved["top"]].tolist()
 
+    def test_a_model_asked_for_alone_follows_a_new_split(self, work):
+        dataset, target = work.config["datasets"]["toy"], "models/toy_1phase/ridge"
+        dataset["split"] = {"seed": 3}
+        assert work.run(target) == {"index": 1, "plan": 1, "features": 1, "increments": 1, "model": 1}
+        del dataset["split"]
+        assert work.run(RESULTS) == {"index": 1, "plan": 1, "features": 1, "results": 1}
+
     def test_a_training_setting_retrains_only_its_method(self, work):
         work.config["variants"] = {"had": {"beta": 2}, "twin": {"method": "had", "beta": 2}}
         work.config["methods"] = ["finetune", "had", "twin"]

@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 from avlearn.errors import UserError
 
 if TYPE_CHECKING:
+    from avlearn.teaching.detector import Detector
     from avlearn.teaching.estimator import IncrementalRidge
     from avlearn.teaching.learning import learn
     from avlearn.teaching.model import Model
     from avlearn.teaching.prediction import Prediction, predict
 
-__all__ = ["IncrementalRidge", "Model", "Prediction", "UserError", "learn", "predict"]
+__all__ = ["Detector", "IncrementalRidge", "Model", "Prediction", "UserError", "learn", "predict"]
 
 # These import torch, which the Snakefile and `--help` must not wait for.
 _LAZY = {
+    "Detector": "detector",
     "IncrementalRidge": "estimator",
     "learn": "learning",
     "Model": "model",

@@ -57,6 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("--json", action="store_true", help="print a JSON object a line, not a table")
     predict.add_argument("--top", type=_positive, help="how many labels to show (default: 3; with --json, all)")
     predict.add_argument("--window", type=float, metavar="SECONDS", help="label windows this long; 0 for whole videos")
+    predict.add_argument("--threshold", type=float, help="for a detector: the least probability of a segment")
 
     for command in (learn, predict):
         command.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
@@ -83,13 +84,18 @@ def _predict(top: int | None, **options: Any) -> int:
             print(_json_line(prediction, top), flush=True)
         elif not prediction.error:
             print(_table_row(prediction, top or 3), flush=True)
+            for start, end, score in prediction.segments or [] if len(prediction.timeline or []) > 1 else []:
+                print(_printable(f"{start:7.1f} {end:7.1f}  {'':<40}  {prediction.label} {score:.0%}"), flush=True)
     return status
 
 
 def _json_line(prediction: "Prediction", top: int | None) -> str:
     scores = {label: round(probability, 6) for label, probability in islice(prediction.scores.items(), top)}
-    line = {"video": prediction.video, "label": prediction.label, "scores": scores}
+    line: dict[str, Any] = {"video": prediction.video, "label": prediction.label, "scores": scores}
     span = {"start": round(prediction.start, 3), "end": prediction.end and round(prediction.end, 3)}
+    for key, spans in (("segments", prediction.segments), ("timeline", prediction.timeline)):
+        if spans is not None:
+            line[key] = [{name: round(value, 6) for name, value in each._asdict().items()} for each in spans]
     return json.dumps(line | span | ({"error": prediction.error} if prediction.error else {}))
 
 

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+PathLike = str | os.PathLike[str]
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:

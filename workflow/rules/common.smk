@@ -1,6 +1,7 @@
 from avlearn.config.schema import NAME_PATTERN
 from avlearn.studies.catalogue import PAGES, STUDIES
 from avlearn.workflow import paths
+from avlearn.workflow.detectors import Detectors
 from avlearn.workflow.environment import export_python
 from avlearn.workflow.experiments import Experiments
 from avlearn.workflow.job import job
@@ -9,6 +10,9 @@ from avlearn.workflow.project import Project
 export_python()
 
 ENVIRONMENT = "../../envs/avlearn.yaml"
+# Snakemake takes every job downstream of a rerun to be rerun too, and does not look at its parameters, even behind
+# an ancient input. So only this store is ever ancient, and every rule that users ask for has it as a plain input.
+FEATURES = paths.view("features", "{dataset}")
 RUN_JOB = "python -m avlearn.workflow {params.job:q} --threads {threads} --log {log:q}"
 
 
@@ -17,7 +21,7 @@ def await_plan(kind, dataset):
 
 
 project = explained(lambda values: Project(values, await_plan))(config)
-experiments = Experiments(project)
+experiments, detectors = Experiments(project), Detectors(project)
 
 
 def named_run(w):
@@ -44,6 +48,7 @@ def page_inputs(w):
 wildcard_constraints:
     dataset=NAME_PATTERN,
     method=NAME_PATTERN,
+    cue=r"\w+",
     kind="features|frames|flow",
     digest="[0-9a-f]{20}",
     classes="0|[1-9][0-9]*",

@@ -1,6 +1,3 @@
-# A batch is named by its content, so inputs are ancient: their times say nothing about it.
-
-
 rule decode:
     """Decode a batch of clips and keep their frames and sound."""
     output:
@@ -30,7 +27,7 @@ use rule decode as solve_flow with:
 rule extract:
     """Run the backbones over a batch of clips, decoding each once unless its frames are kept."""
     input:
-        ancient(lambda w: project.source_markers(w.digest)),
+        lambda w: project.source_markers(w.digest),
     output:
         touch("store/features/{digest}/done"),
     params:
@@ -49,7 +46,7 @@ rule extract:
 rule features:
     """Copy a dataset's features out of the batches into one store."""
     input:
-        ancient(explained(lambda w: project.batch_markers("features", w.dataset))),
+        explained(lambda w: project.batch_markers("features", w.dataset)),
     output:
         directory(paths.view("features", "{dataset}")),
     params:
@@ -66,7 +63,7 @@ rule features:
 
 use rule features as decoded with:
     input:
-        ancient(explained(lambda w: project.batch_markers("frames", w.dataset))),
+        explained(lambda w: project.batch_markers("frames", w.dataset)),
     output:
         directory(paths.view("frames", "{dataset}")),
     params:
@@ -77,7 +74,7 @@ use rule features as decoded with:
 
 use rule features as flow with:
     input:
-        ancient(explained(lambda w: project.batch_markers("flow", w.dataset))),
+        explained(lambda w: project.batch_markers("flow", w.dataset)),
     output:
         directory(paths.view("flow", "{dataset}")),
     params:

@@ -1,11 +1,11 @@
-# A run is named by the digest of its data, backbones, settings and code, so its inputs are ancient.
+# A run is named by the digest of its data, backbones, settings and code, so the feature store is an ancient input.
 # Training takes one thread: runs go side by side, and their sums do not depend on --cores.
 
 
 rule base_phase:
     """Train a base phase once for all the methods and protocols that train it alike."""
     input:
-        ancient(explained(lambda w: stored_base(w).inputs())),
+        ancient(FEATURES),
     output:
         touch(paths.trained(paths.base_run("{dataset}", "{classes}", "{seed}", "{digest}"), 0)),
     params:
@@ -22,7 +22,8 @@ rule base_phase:
 
 use rule base_phase as increments with:
     input:
-        ancient(explained(lambda w: stored_run(w).inputs())),
+        ancient(FEATURES),
+        explained(lambda w: stored_run(w).base_markers()),
     output:
         touch(paths.trained(paths.run("{dataset}", "{increments}", "{seed}", "{digest}"), "{phase}")),
     params:
@@ -35,6 +36,7 @@ rule phase:
     """Give one phase of a run its readable name."""
     input:
         explained(lambda w: named_run(w).marker_for(int(w.phase))),
+        FEATURES,
     output:
         directory("phases/{dataset}_{increments}phase/{method}/seed{seed}/phase{phase}"),
     params:
@@ -52,7 +54,7 @@ rule model:
     """Make a self-contained model, with calibrated probabilities, from a method's first seed."""
     input:
         explained(lambda w: experiments.first_run(w.dataset, int(w.increments), w.method).marker()),
-        ancient(paths.view("features", "{dataset}")),
+        FEATURES,
     output:
         paths.model("{dataset}", "{increments}", "{method}"),
     params:

@@ -49,4 +49,11 @@ BUILTIN_DATASETS = {
     "ucf101": _three_stream("ucf101", "ucf101", 51, [5, 10, 25]),
     "hmdb51": _three_stream("hmdb51", "hmdb51", 26, [5, 25]),
     "kinetics400": _three_stream("kinetics", "kinetics400", 300, [5, 10, 20], exemplars=15),
+    "mediaeval2015": {
+        "layout": "liris",
+        "root": "data/liris-accede",
+        "positive": "violence",
+        "split": {"val": 0.3},
+        "features": "violence",
+    },
 }

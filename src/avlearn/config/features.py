@@ -12,10 +12,13 @@ Stream = Literal["audio", "image", "video", "patch", "focal", "flow"]
 MOTION_STREAMS: tuple[Stream, ...] = ("patch", "focal", "flow")
 STREAMS: tuple[Stream, ...] = ("audio", "image", "video", *MOTION_STREAMS)
 
+MFCC = "mfcc"
+
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"audio": "vggish", "image": "resnet152", "video": "r2plus1d_18"},
     "strong": {"audio": "openai/whisper-base", "image": ["google/siglip-base-patch16-224", "facebook/dinov2-base"]},
     "light": {"audio": "openai/whisper-tiny", "image": "timm/resnet18.a1_in1k"},
+    "violence": {"image": ["timm/vgg16.tv_in1k", "googlenet"]},
     "three_stream": dict.fromkeys(MOTION_STREAMS, "alexnet"),
     "three_stream_light": dict.fromkeys(MOTION_STREAMS, "timm/resnet18.a1_in1k"),
 }
@@ -27,10 +30,13 @@ class BackboneChoice(Section):
     sha256: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{64}$")
     frames: Literal[1, 2, 4, 8] | None = None
     activations: bool = False  # what enters the last layers, not what leaves them; set for the methods that need it
+    timeline: bool = False  # steps at a fixed rate, not 10 snippets; set for a dataset with a `positive` label
 
     def name(self, stream: Stream) -> str:
         """The backbone's variable in the feature store."""
         model = re.sub(r"\W", "_", self.model.rpartition("/")[2])
+        if self.timeline:
+            return f"{model}_timeline"
         return f"{stream}_{model}{'_activations' * self.activations}" if stream in MOTION_STREAMS else model
 
 
@@ -64,8 +70,8 @@ class Features(Section):
         names = [choice.name(stream) for stream, choice in self.choices()]
         if not names:
             raise ValueError(f"name at least one backbone, under {', '.join(STREAMS)}")
-        if any(choice.activations for _, choice in self.choices()):
-            raise ValueError("activations are stored when a method needs them; leave that key out")
+        if any(choice.activations or choice.timeline or choice.model == MFCC for _, choice in self.choices()):
+            raise ValueError("activations, timelines and MFCCs are stored when they are needed; leave them out")
         if len(set(names)) < len(names):
             raise ValueError(f"each backbone may be named once, but these are: {', '.join(names)}")
         return self
@@ -78,3 +84,10 @@ class Features(Section):
             if stream in MOTION_STREAMS
         ]
         return named + (cut if with_activations else [])
+
+    def timelines(self) -> list[tuple[Stream, BackboneChoice]]:
+        """What detection reads: MFCCs, and each backbone, those for images on a frame every 0.5 s."""
+        return [
+            (stream, choice.model_copy(update={"timeline": True} | ({"frames": 2} if stream == "image" else {})))
+            for stream, choice in [("audio", BackboneChoice(model=MFCC)), *self.choices()]
+        ]

@@ -15,7 +15,8 @@ from pydantic import (
 )
 
 from avlearn.config.builtin import BUILTIN_DATASETS
-from avlearn.config.features import Features
+from avlearn.config.detection import Detection
+from avlearn.config.features import MOTION_STREAMS, Features
 from avlearn.config.methods import METHODS, MethodSettings, Training
 from avlearn.config.plugins import is_plugin, settings_class
 from avlearn.config.section import Section
@@ -99,6 +100,7 @@ class Experiment(Section):
     keep_frames: bool = False
     exemplars_per_class: PositiveInt = 5  # for the three-stream paper's baselines and studies
     training: Training = Training()
+    detection: Detection = Detection()
 
 
 class Dataset(DatasetFiles, Experiment):
@@ -106,7 +108,14 @@ class Dataset(DatasetFiles, Experiment):
     phases: Several[NonNegativeInt] | None = None
     memory: PositiveInt | None = None
     class_order: int | Literal["per_seed"] | Several[str] = 1993
+    positive: str | None = None  # the label to detect
     note: str = ""
+
+    @model_validator(mode="after")
+    def _detectable(self) -> Self:
+        if self.positive and any(stream in MOTION_STREAMS for stream, _ in self.features.choices()):
+            raise ValueError("detection takes audio, image and video backbones, not patch, focal or flow")
+        return self
 
     def files(self) -> DatasetFiles:
         return DatasetFiles(**{key: getattr(self, key) for key in DatasetFiles.model_fields})
@@ -143,7 +152,7 @@ class Config(Experiment):
         merged: dict[str, Any] = {}
         for layer in (BUILTIN_DATASETS.get(name, {}), shared, self.datasets.get(name) or {}):
             for key, value in layer.items():
-                if key in ("training", "split") and isinstance(value, dict):
+                if key in ("training", "detection", "split") and isinstance(value, dict):
                     merged[key] = merged.get(key, {}) | value
                 elif value is not None or key not in merged:
                     merged[key] = value

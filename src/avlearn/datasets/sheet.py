@@ -18,20 +18,23 @@ def _column(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
-def read_rows(path: Path, required: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield (place, cells by lower-case column name) for each row that is not blank.
-
-    The header is the first row that names every `required` column, which also settles the delimiter.
-    """
+def read_text(path: Path) -> str:
     if not path.is_file():
         raise UserError(f"The table {path} does not exist.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is larger than the limit of 1 GiB for a table.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text ({error.reason}). Save it as CSV UTF-8.") from None
 
+
+def read_rows(path: Path, required: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield (place, cells by lower-case column name) for each row that is not blank.
+
+    The header is the first row that names every `required` column, which also settles the delimiter.
+    """
+    text = read_text(path)
     for delimiter in DELIMITERS:
         rows = _parse(path, text, delimiter)
         for _, cells in islice(rows, HEADER_WITHIN_ROWS):

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from avlearn.config.features import MOTION_STREAMS, BackboneChoice, Stream
+from avlearn.config.features import MFCC, MOTION_STREAMS, BackboneChoice, Stream
 from avlearn.config.methods import MethodSettings
 from avlearn.errors import UserError
 from avlearn.hashing import digest
-from avlearn.media.grid import FLOW_SLOTS, SCENE_GEOMETRY, Geometry, Wanted, slots_for
+from avlearn.media.grid import FLOW_SLOTS, MFCC_RATE, SCENE_GEOMETRY, Geometry, Wanted, slots_for
 
 
 class Pixels(BaseModel):
@@ -47,6 +47,17 @@ class Backbone(BaseModel):
     def needs_flow(self) -> bool:
         return self.stream in MOTION_STREAMS
 
+    @property
+    def has_network(self) -> bool:
+        return self.family != MFCC
+
+    @property
+    def rate(self) -> int:
+        """A timeline's steps a second."""
+        if not self.has_network:
+            return MFCC_RATE
+        return self.pixels.frames if self.pixels and self.stream == "image" else 1
+
     @cached_property
     def id(self) -> str:
         """What its features are stored under. Where the weights lie is no part of it."""
@@ -56,6 +67,8 @@ class Backbone(BaseModel):
         """What training and a reader of results need, given the width of its features."""
         frames = {"frames_averaged": self.pixels.frames} if self.pixels and self.stream == "image" else {}
         facts = self.model_dump(include={"stream", "sha256", "official"})
+        if self.choice.timeline:
+            frames = {"steps_a_second": self.rate}
         if self.choice.activations:
             facts["feeds"] = self.name.removesuffix("_activations")
         return {"model": self.choice.model, "id": self.id, "modality": self.modality, "width": width, **facts, **frames}

@@ -17,7 +17,9 @@ from avlearn.devices import choose_devices, describe
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, wanted_frames
 from avlearn.extractors.families import FAMILIES
-from avlearn.extractors.motion import create_extractor
+from avlearn.extractors.families.base import Extractor
+from avlearn.extractors.motion import MotionExtractor
+from avlearn.extractors.pieces import PieceExtractor
 from avlearn.extractors.precision import CheckedRunner, Runner
 from avlearn.extractors.resolve import current_version
 from avlearn.extractors.weights import find_weights
@@ -33,6 +35,12 @@ Record = dict[str, Any]
 CLIPS_PER_GPU_CALL = 16
 
 
+def create_extractor(backbone: Backbone) -> Extractor:
+    if backbone.choice.timeline and backbone.has_network:
+        return PieceExtractor(backbone)
+    return MotionExtractor(backbone) if backbone.needs_flow else FAMILIES[backbone.family](backbone)
+
+
 class DeviceEmbedder:
     """Every backbone, on one device."""
 
@@ -43,6 +51,7 @@ class DeviceEmbedder:
         self.runners = {
             b.id: CheckedRunner(b.name, runner(b), precisions.get(b.id, [] if b.precision == "auto" else ["float32"]))
             for b in backbones
+            if b.has_network
         }
 
     def __call__(self, decoded: list[DecodedClip | Unreadable]) -> list[Record]:
@@ -51,7 +60,8 @@ class DeviceEmbedder:
         for extractor in self.extractors if clips else []:
             backbone = extractor.backbone
             rows = [extractor.rows(clip) for clip, _ in clips]
-            outputs = self.runners[backbone.id](torch.cat(rows)).split([len(part) for part in rows])
+            stacked = self.runners[backbone.id](torch.cat(rows)) if backbone.has_network else torch.cat(rows)
+            outputs = stacked.split([len(part) for part in rows])
             for (clip, record), output in zip(clips, outputs, strict=True):
                 features = extractor.snippets(output, clip).half().numpy()
                 if not np.isfinite(features).all():
@@ -121,6 +131,9 @@ class Embedder:
 
         return add_flow([clip], self._devices[0])[0]
 
+    def durations(self, sources: Iterable[Source]) -> Iterator[float | Unreadable]:
+        return map_ahead(self._cores, self.decoder.duration, sources, ahead=4 * self._threads)
+
     def embed_videos(self, sources: Iterable[Source]) -> Iterator[Record]:
         return self.embed(self.load, sources)
 
@@ -151,4 +164,5 @@ class Embedder:
                 for device, embedder in zip(self._devices, self._embedders, strict=True)
             ]
             for backbone in self._backbones
+            if backbone.has_network
         }

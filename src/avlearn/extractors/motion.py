@@ -9,15 +9,10 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from avlearn.errors import UserError
-from avlearn.extractors.backbone import Backbone
 from avlearn.extractors.families import FAMILIES
-from avlearn.extractors.families.base import Extractor, PictureExtractor
+from avlearn.extractors.families.base import PictureExtractor
 from avlearn.media.grid import DecodedClip
 from avlearn.models.tail import Tail
-
-
-def create_extractor(backbone: Backbone) -> Extractor:
-    return MotionExtractor(backbone) if backbone.needs_flow else FAMILIES[backbone.family](backbone)
 
 
 class MotionExtractor(PictureExtractor):

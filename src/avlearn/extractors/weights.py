@@ -14,6 +14,7 @@ URLS = {
     "vggish": "https://github.com/harritaylor/torchvggish/releases/download/v0.1/vggish-10086976.pth",
     "resnet152": "https://download.pytorch.org/models/resnet152-394f9c45.pth",
     "alexnet": "https://download.pytorch.org/models/alexnet-owt-7be5be79.pth",
+    "googlenet": "https://download.pytorch.org/models/googlenet-1378be20.pth",
     "r2plus1d_18": "https://download.pytorch.org/models/r2plus1d_18-91a641e6.pth",
     "r3d_18": "https://download.pytorch.org/models/r3d_18-b3b3357e.pth",
 }

@@ -6,7 +6,16 @@ from contextlib import contextmanager
 import av
 import numpy as np
 
-from avlearn.media.grid import DecodedClip, Source, Unreadable, Wanted, grid_seconds, slot_times, sound_windows
+from avlearn.media.grid import (
+    DecodedClip,
+    Source,
+    Unreadable,
+    Wanted,
+    grid_seconds,
+    piece_slot_times,
+    slot_times,
+    sound_windows,
+)
 from avlearn.media.picture import FramePicker
 from avlearn.media.sound import SoundPicker
 from avlearn.media.timeline import open_video, scan
@@ -35,8 +44,9 @@ def decode(source: Source, wanted: Wanted, pairs: bool = False) -> DecodedClip:
     """`pairs` asks for the frames that flow is computed from."""
     timeline = scan(source)
     seconds = grid_seconds(timeline.end - source.start)
+    times = piece_slot_times(seconds) if source.is_piece else slot_times(seconds)
     with open_video(source) as video:
-        picture = FramePicker(video, timeline, source.start + slot_times(seconds), wanted, pairs)
+        picture = FramePicker(video, timeline, source.start + times, wanted, pairs)
         sound = SoundPicker(video, [(source.start + start, length) for start, length in sound_windows(seconds)])
         # Both streams are always decoded, so what is recorded of a clip does not depend on the backbones.
         for packet in video.packets(source.end):

@@ -14,6 +14,7 @@ FRAMES_PER_SNIPPET = 8
 SLOTS = SNIPPETS * FRAMES_PER_SNIPPET
 SAMPLE_RATE = 16_000
 SOUND_SAMPLES = SNIPPETS * SAMPLE_RATE
+MFCC_RATE = 100
 
 
 def grid_seconds(duration: float) -> float:
@@ -25,6 +26,11 @@ def slot_times(seconds: float) -> np.ndarray:
     """For 80 slots spread evenly over the clip, the middle of the tick that each falls in."""
     ticks = (2 * np.arange(SLOTS) + 1) * round(seconds * FPS) // (2 * SLOTS)
     return (ticks + 0.5) / FPS
+
+
+def piece_slot_times(seconds: float) -> np.ndarray:
+    """A slot for each tick of 10 s. Those past the end repeat the last."""
+    return np.minimum(slot_times(SNIPPETS), seconds - 0.5 / FPS)
 
 
 def slots_for(frames_per_snippet: int) -> tuple[int, ...]:
@@ -72,6 +78,7 @@ class Source(NamedTuple):
     path: str
     start: float = 0.0
     end: float | None = None
+    is_piece: bool = False  # up to 10 s of a longer timeline, whose snippets are seconds however short it is
 
 
 # The slots that a decode must deliver in each geometry.

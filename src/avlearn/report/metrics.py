@@ -63,14 +63,14 @@ def mean_over_runs(runs: list[Any]) -> Any:
     return np.ma.filled(np.ma.masked_invalid(np.array(runs, float)).mean(0), np.nan)
 
 
-def plain(value: Any) -> Any:
-    """JSON values, to two decimals, with null for NaN."""
+def plain(value: Any, digits: int = 2) -> Any:
+    """JSON values, rounded, with null for NaN."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: plain(item, digits) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [plain(item, digits) for item in value]
     if isinstance(value, float):
-        return None if np.isnan(value) else round(value, 2)
+        return None if np.isnan(value) else round(value, digits)
     return value

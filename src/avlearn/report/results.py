@@ -61,10 +61,9 @@ def collect(
         "format": FORMAT,
         "dataset": view.attrs["dataset"],
         "phases": len(classes) - 1,
-        "clips": {split: int((view.splits == split).sum()) for split in SPLITS}
-        | {"skipped": len(view.attrs["skipped"])},
+        "clips": clip_counts(view),
         "classes": classes,
-        "notes": [*filter(None, [note]), *_caveats(view)],
+        "notes": [*filter(None, [note]), *_sound_caveat(view), *backbone_caveats(view)],
         "methods": {
             name: _summary(method, runs)
             | {f"{m}_interval": plain(np.clip(interval(estimates[m][name], units), 0, 100)) for m in estimates}
@@ -76,9 +75,16 @@ def collect(
         ],
         "winner": {metric: winner({name: runs[name] for name in rivals}, units) for metric, runs in estimates.items()},
         "backbones": view.attrs["backbones"],
-        "versions": {"python": platform.python_version()}
-        | {name: version(name) for name in ("avlearn", "torch", "av")},
+        "versions": versions(),
     }
+
+
+def clip_counts(view: FeatureView) -> dict[str, int]:
+    return {split: int((view.splits == split).sum()) for split in SPLITS} | {"skipped": len(view.attrs["skipped"])}
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in ("avlearn", "torch", "av")}
 
 
 def _summary(method: str, runs: list[SavedRun]) -> dict[str, Any]:
@@ -104,10 +110,14 @@ def _independent_units(view: FeatureView) -> np.ndarray:
     return units
 
 
-def _caveats(view: FeatureView) -> list[str]:
+def _sound_caveat(view: FeatureView) -> list[str]:
+    if view.column("has_sound")[view.splits == "train"].any():
+        return []
+    return ["No training clip has sound: methods use the picture alone, and sound alone is at chance."]
+
+
+def backbone_caveats(view: FeatureView) -> list[str]:
     caveats = []
-    if not view.column("has_sound")[view.splits == "train"].any():
-        caveats.append("No training clip has sound: methods use the picture alone, and sound alone is at chance.")
     for name, backbone in view.attrs["backbones"].items():
         if not backbone["official"]:
             caveats.append(f"{name} has unofficial weights (SHA-256 {backbone['sha256'][:12]}).")

@@ -61,10 +61,33 @@ def read_rows(source: zarr.Array, rows: np.ndarray | slice = slice(None)) -> np.
     return values
 
 
+def read_spans(source: zarr.Array, counts: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """Some rows' timelines, given every row's count of steps."""
+    ends = counts.cumsum()
+    steps = np.concatenate([np.arange(ends[row] - counts[row], ends[row]) for row in rows])
+    return np.split(read_rows(source, steps), counts[rows].cumsum()[:-1])
+
+
+def blocks_of(sizes: np.ndarray, limit: int) -> list[np.ndarray]:
+    """Runs of positions whose sizes add up to about `limit`."""
+    return np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(sizes.cumsum() // limit)) + 1) if len(sizes) else []
+
+
+def append_steps(group: zarr.Group, name: str, start: int, steps: np.ndarray, dimensions: list[str]) -> None:
+    """Write from `start` on in an array that holds timelines end to end, and that grows as needed."""
+    if name not in group:
+        create_array(group, name, CHUNK_BYTES, steps[0], dimensions)
+    target = array(group, name)
+    target.resize((start + len(steps), *target.shape[1:]))
+    target[start:] = steps
+
+
 class BatchWriter:
     """Appends rows to a scratch group that survives a kill, and renames it into place when it is whole."""
 
-    def __init__(self, path: Path, clips: list[str]) -> None:
+    def __init__(self, path: Path, clips: list[str], timelines: Iterable[str] = ()) -> None:
+        """The values under `timelines` vary in length. They lie end to end, with counts under `<name>_steps`."""
+        self._timelines = list(timelines)
         self._path, self._scratch, self._rows = path, path.with_suffix(".partial"), len(clips)
         if not (self._scratch / "zarr.json").exists() or "written" not in zarr.open_group(self._scratch).attrs:
             shutil.rmtree(self._scratch, ignore_errors=True)
@@ -92,6 +115,13 @@ class BatchWriter:
         self._scratch.rename(self._path)
 
     def _flush(self, records: list[dict[str, Any]], note: Any) -> None:
+        for name in self._timelines:
+            parts = [record.pop(name, ()) for record in records]
+            for record, part in zip(records, parts, strict=True):
+                record[f"{name}_steps"] = len(part)
+            if parts := [part for part in parts if len(part)]:
+                start = int(np.sum(array(self._group, f"{name}_steps")[: self.written])) if self.written else 0
+                append_steps(self._group, name, start, np.concatenate(parts), [f"{name}_0", f"{name}_1"])
         examples = {name: np.asarray(value) for record in records for name, value in record.items()}
         for name, example in examples.items():
             if name not in self._group:

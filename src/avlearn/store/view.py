@@ -1,6 +1,7 @@
 """A dataset's own copy of its rows, in one Zarr store that xarray opens."""
 
 import warnings
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,8 +12,20 @@ import zarr
 from avlearn.datasets.clip import Clip
 from avlearn.files import atomic
 from avlearn.progress import progress
-from avlearn.store.batch import FACTS, FORMAT, array, create_array, open_group, read_rows
+from avlearn.store.batch import (
+    FACTS,
+    FORMAT,
+    append_steps,
+    array,
+    blocks_of,
+    create_array,
+    open_group,
+    read_rows,
+    read_spans,
+)
 from avlearn.store.reader import BatchReader
+
+BLOCK_VALUES = 1 << 24
 
 
 class Variable(NamedTuple):
@@ -21,6 +34,7 @@ class Variable(NamedTuple):
     product: str | None  # which batches hold it; None if all do
     dimensions: tuple[str, ...]  # after `clip`
     attrs: dict[str, Any]
+    is_timeline: bool = False  # without a `clip` dimension: the clips' steps lie end to end
 
 
 def write_view(
@@ -32,22 +46,40 @@ def write_view(
         **{key: np.array([getattr(clip, key) for clip in clips], "T") for key in ("label", "split", "group", "id")},
         **{fact: reader.read(ids, fact) for fact in FACTS if fact != "error"},
     }
+    for variable in (variable for variable in variables if variable.is_timeline):
+        counts = reader.read(ids, f"{variable.stored_as}_steps", variable.product)
+        coordinates |= {f"{variable.name}_offset": counts.cumsum() - counts, f"{variable.name}_steps": counts}
     with atomic(path) as scratch:
         group = zarr.create_group(scratch, attributes={"format": FORMAT, **attrs})
         for name, values in coordinates.items():
             create_array(group, name, len(ids), np.asarray(values[0]), ["clip"])[:] = values
         for variable in variables:
-            example = reader.read(ids[:1], variable.stored_as, variable.product)[0]
-            target = create_array(group, variable.name, len(ids), example, ["clip", *variable.dimensions])
-            target.update_attributes({"coordinates": " ".join(list(coordinates)[1:]), **variable.attrs})
-            step = 8 * target.chunks[0]
-            for start in progress(range(0, len(ids), step), variable.name, "block"):
-                target[start : start + step] = reader.read(
-                    ids[start : start + step], variable.stored_as, variable.product
-                )
+            if variable.is_timeline:
+                _copy_timelines(group, variable, reader, ids, coordinates[f"{variable.name}_steps"])
+            else:
+                _copy_rows(group, variable, reader, ids)
+            array(group, variable.name).update_attributes(
+                {"coordinates": " ".join(list(coordinates)[1:]), **variable.attrs}
+            )
         # xarray warns without consolidated metadata, and Zarr warns that version 3 does not specify it.
         with warnings.catch_warnings(action="ignore"):
             zarr.consolidate_metadata(scratch)
+
+
+def _copy_rows(group: zarr.Group, variable: Variable, reader: BatchReader, ids: list[str]) -> None:
+    example = reader.read(ids[:1], variable.stored_as, variable.product)[0]
+    target = create_array(group, variable.name, len(ids), example, ["clip", *variable.dimensions])
+    step = 8 * target.chunks[0]
+    for start in progress(range(0, len(ids), step), variable.name, "block"):
+        target[start : start + step] = reader.read(ids[start : start + step], variable.stored_as, variable.product)
+
+
+def _copy_timelines(
+    group: zarr.Group, variable: Variable, reader: BatchReader, ids: list[str], counts: np.ndarray
+) -> None:
+    for block in progress(blocks_of(counts * variable.attrs["width"], BLOCK_VALUES), variable.name, "block"):
+        steps = np.concatenate(reader.read_timelines([ids[row] for row in block], variable.stored_as))
+        append_steps(group, variable.name, int(counts[: block[0]].sum()), steps, list(variable.dimensions))
 
 
 class FeatureView:
@@ -73,3 +105,9 @@ class FeatureView:
 
     def read(self, name: str, rows: np.ndarray) -> np.ndarray:
         return read_rows(array(self._group, name), rows)
+
+    def timelines(self, name: str, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Each row's [steps, width], read in blocks."""
+        source, counts = array(self._group, name), self.column(f"{name}_steps")
+        for block in blocks_of(counts[rows] * source.shape[1], BLOCK_VALUES):
+            yield from read_spans(source, counts, rows[block])

@@ -19,6 +19,7 @@ from avlearn.errors import UserError, unknown
 from avlearn.extractors.backbone import Backbone, backbones_for
 from avlearn.extractors.embed import Record
 from avlearn.extractors.resolve import resolve
+from avlearn.files import PathLike
 from avlearn.hashing import derive_seed
 from avlearn.media.grid import Source
 from avlearn.methods.calibration import Calibration
@@ -30,7 +31,6 @@ from avlearn.teaching.model import Description, Model
 
 log = logging.getLogger(__name__)
 
-PathLike = str | os.PathLike[str]
 TEACHABLE = [
     name
     for name, (_, schema) in METHODS.items()

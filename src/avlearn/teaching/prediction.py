@@ -1,21 +1,31 @@
 """Videos in, labels with probabilities out."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import tee
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from avlearn.config.schema import Compute
 from avlearn.datasets.videos import find_videos
 from avlearn.errors import UserError
+from avlearn.extractors.embed import Embedder
+from avlearn.extractors.timelines import embed_pieces
+from avlearn.files import PathLike
 from avlearn.media.grid import DecodedClip, Source, Unreadable, grid_seconds
 from avlearn.media.workers import Decoder
 from avlearn.teaching.features import as_clips, embedding
-from avlearn.teaching.model import Description, Model
+from avlearn.teaching.model import Model
+from avlearn.teaching.model_file import Inputs, model_kind
 
-PathLike = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from avlearn.teaching.detector import Detector
+    from avlearn.teaching.scanning import Span
+
 MIN_WINDOW_SECONDS = 1.0
+Measured = Iterator[tuple[Source, float | Unreadable]]
 
 
 @dataclass(frozen=True)
@@ -28,72 +38,122 @@ class Prediction:
     start: float = 0.0
     end: float | None = None
     error: str | None = None
+    timeline: "list[Span] | None" = None  # from a detector: every window's score
+    segments: "list[Span] | None" = None  # and where the positive label was found
 
 
 def predict(
-    model: Model | PathLike,
+    model: "Model | Detector | PathLike",
     videos: PathLike | Iterable[PathLike],
     *,
     window: float | None = None,
+    threshold: float | None = None,
     device: str = "auto",
     threads: int | None = None,
     weights_dir: PathLike = "weights",
 ) -> Iterator[Prediction]:
     """Predictions for files, and for the videos in folders, in order and as they are ready.
 
-    A video longer than those the model was made from is cut into equal windows of about their usual
-    length. `window` sets that length in seconds instead, and 0 keeps every video whole.
+    A video longer than those the model was made from is cut into windows of about their usual length.
+    `window` sets that length in seconds instead, and 0 keeps every video whole. A classifier gives a
+    prediction a window. A detector gives one a video, with the `segments` that reach `threshold`.
     """
-    if window and not window >= MIN_WINDOW_SECONDS:
+    if window and not MIN_WINDOW_SECONDS <= window < math.inf:
         raise UserError(f"A window is at least {MIN_WINDOW_SECONDS:g} s long, or 0 for whole videos.")
     compute = Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
-    loaded = model if isinstance(model, Model) else Model.load(model)
-    return _predictions(loaded, [videos] if isinstance(videos, str | os.PathLike) else videos, window, compute, threads)
+    loaded = load_model(model) if isinstance(model, str | os.PathLike) else model
+    if threshold is not None and (isinstance(loaded, Model) or not 0 <= threshold <= 1):
+        raise UserError("A threshold is a probability between 0 and 1, and is for detectors only.")
+
+    def predictions() -> Iterator[Prediction]:
+        with embedding(loaded.description.backbones, compute, threads, loaded.description.precisions) as embedder:
+            measured = _measured([videos] if isinstance(videos, str | os.PathLike) else videos, embedder.decoder)
+            if isinstance(loaded, Model):
+                yield from _classified(loaded, embedder, measured, window)
+            else:
+                yield from _detected(loaded, embedder, measured, window, threshold)
+
+    return predictions()
 
 
-def _predictions(
-    model: Model, videos: Iterable[PathLike], window: float | None, compute: Compute, threads: int | None
-) -> Iterator[Prediction]:
-    description = model.description
-    with embedding(description.backbones, compute, threads, description.precisions) as embedder:
+def load_model(path: PathLike) -> "Model | Detector":
+    if model_kind(path) != "detector":
+        return Model.load(path)
+    from avlearn.teaching.detector import Detector  # scikit-learn takes a second to import
 
-        def load(item: tuple[Source, Unreadable | None]) -> DecodedClip | Unreadable:
-            try:
-                return item[1] or embedder.load(item[0])
-            except OSError as error:
-                return Unreadable(error.strerror)
-
-        items, to_embed = tee(_windows(videos, embedder.decoder, description, window))
-        # The windows are listed from this thread alone, as `tee` requires.
-        for record, (source, _) in zip(embedder.embed(load, to_embed), items, strict=True):
-            if "error" in record:
-                yield Prediction(source.path, start=source.start, end=source.end, error=record["error"])
-                continue
-            probabilities = model.probabilities(as_clips([record], description.backbones, [0], [0]))[0].tolist()
-            scores = dict(sorted(zip(model.classes, probabilities, strict=True), key=lambda pair: -pair[1]))
-            yield Prediction(source.path, next(iter(scores)), scores, source.start, source.end or record["seconds"])
+    return Detector.load(path)
 
 
-def _windows(
-    paths: Iterable[PathLike], decoder: Decoder, description: Description, window: float | None
-) -> Iterator[tuple[Source, Unreadable | None]]:
+def _measured(paths: Iterable[PathLike], decoder: Decoder) -> Measured:
     for given in (os.fspath(path) for path in paths):
         files = [str(Path(given, name)) for name in find_videos(Path(given))] if Path(given).is_dir() else [given]
         if not files:
             yield Source(given), Unreadable("the folder holds no videos")
-        for file in files:
+        for source in map(Source, files):
             try:
-                seconds = (
-                    decoder.duration(Source(file)) if Path(file).is_file() else Unreadable("there is no such file")
+                yield (
+                    source,
+                    decoder.duration(source) if Path(source.path).is_file() else Unreadable("there is no such file"),
                 )
             except OSError as error:
-                seconds = Unreadable(error.strerror)
+                yield source, Unreadable(error.strerror)
+
+
+def _window_length(inputs: Inputs, seconds: float, window: float | None) -> float | None:
+    """None for a video that is taken whole."""
+    if window == 0 or (window is None and grid_seconds(seconds) <= inputs.longest_seconds):
+        return None
+    return window or max(inputs.typical_seconds, MIN_WINDOW_SECONDS)
+
+
+def _classified(model: Model, embedder: Embedder, videos: Measured, window: float | None) -> Iterator[Prediction]:
+    def windows() -> Iterator[tuple[Source, Unreadable | None]]:
+        for source, seconds in videos:
             if isinstance(seconds, Unreadable):
-                yield Source(file), seconds
-                continue
-            is_whole = window == 0 or (window is None and grid_seconds(seconds) <= description.longest_seconds)
-            count = 1 if is_whole else round(seconds / (window or max(description.typical_seconds, MIN_WINDOW_SECONDS)))
-            if count <= 1:
-                yield Source(file), None
+                yield source, seconds
+            elif (count := round(seconds / (_window_length(model.description, seconds, window) or seconds))) <= 1:
+                yield source, None
             else:
-                yield from ((Source(file, k * seconds / count, (k + 1) * seconds / count), None) for k in range(count))
+                yield from (
+                    (Source(source.path, k * seconds / count, (k + 1) * seconds / count), None) for k in range(count)
+                )
+
+    def load(item: tuple[Source, Unreadable | None]) -> DecodedClip | Unreadable:
+        try:
+            return item[1] or embedder.load(item[0])
+        except OSError as error:
+            return Unreadable(error.strerror)
+
+    items, to_embed = tee(windows())
+    # The windows are listed from this thread alone, as `tee` requires.
+    for record, (source, _) in zip(embedder.embed(load, to_embed), items, strict=True):
+        if "error" in record:
+            yield Prediction(source.path, start=source.start, end=source.end, error=record["error"])
+            continue
+        probabilities = model.probabilities(as_clips([record], model.description.backbones, [0], [0]))[0].tolist()
+        scores = _highest_first(dict(zip(model.classes, probabilities, strict=True)))
+        yield Prediction(source.path, next(iter(scores)), scores, source.start, source.end or record["seconds"])
+
+
+def _detected(
+    detector: "Detector", embedder: Embedder, videos: Measured, window: float | None, threshold: float | None
+) -> Iterator[Prediction]:
+    from avlearn.teaching.scanning import scan, segments
+
+    about = detector.description
+    listed, to_embed = tee(videos)
+    for pieces, (source, seconds) in zip(embed_pieces(embedder, to_embed), listed, strict=True):
+        if isinstance(seconds, Unreadable):
+            yield Prediction(source.path, error=str(seconds))
+        elif timeline := list(scan(detector, pieces, round(_window_length(about, seconds, window) or seconds + 2))):
+            best = max(span.score for span in timeline)
+            found = segments(timeline, about.threshold if threshold is None else threshold)
+            scores = _highest_first({about.positive: best, about.negative: 1 - best})
+            label = about.positive if found else about.negative
+            yield Prediction(source.path, label, scores, 0.0, seconds, None, timeline, found)
+        else:
+            yield Prediction(source.path, error="none of its frames can be decoded")
+
+
+def _highest_first(scores: dict[str, float]) -> dict[str, float]:
+    return dict(sorted(scores.items(), key=lambda pair: -pair[1]))

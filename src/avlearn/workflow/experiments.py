@@ -12,11 +12,12 @@ from avlearn.extractors.backbone import usable_backbones
 from avlearn.hashing import canonical
 from avlearn.studies.catalogue import STUDIES, Arm
 from avlearn.workflow import paths
-from avlearn.workflow.job import job
+from avlearn.workflow.job import Once, job
 from avlearn.workflow.project import Project
 from avlearn.workflow.runs import Run, make_base, make_run
 
 MEASURING_STUDIES = ("storage", "lipschitz")
+NOT_IN_RESULTS = {"root", "features", "keep_frames", "methods", "phases", "positive", "detection"}
 
 
 class Experiments:
@@ -35,12 +36,22 @@ class Experiments:
         return default_increments(self._project.dataset(dataset), len(self._project.plan(dataset).classes))
 
     def default_targets(self) -> list[Path]:
-        return [paths.results(name, increments) for name in self.datasets() for increments in self._protocols(name)]
+        return [target for name in self.datasets() for target in self.results_of(name)]
+
+    def results_of(self, dataset: str) -> list[Path]:
+        if self._project.dataset(dataset).positive:
+            return [paths.detection(dataset)]
+        return [paths.results(dataset, increments) for increments in self._protocols(dataset)]
 
     # Runs.
 
     def run(self, dataset: str, increments: int, arm: Arm, seed: int) -> Run:
         plan, settings = self._project.plan(dataset), self._project.dataset(dataset)
+        if settings.positive:
+            raise UserError(
+                f"{dataset} has a `positive` label, so its target is {paths.detection(dataset)}. "
+                "To learn its classes in phases too, list it again under another name, without that key."
+            )
         key = canonical([dataset, increments, arm, seed, plan.view_digest])
         if key not in self._runs:
             method = self._config.method(arm[0], settings, arm[1])
@@ -72,7 +83,7 @@ class Experiments:
         )
         return next(base for base in bases if base and base.folder.name == key)
 
-    def training_job(self, run: Run, last: int) -> str:
+    def training_job(self, run: Run, last: int) -> Once:
         arguments = {
             "run": run.argument(),
             "folder": str(run.folder),
@@ -80,7 +91,7 @@ class Experiments:
             "last": last,
             "device": self._config.compute.device,
         }
-        return job("training.train", arguments, unless=run.phase_folder(last))
+        return Once("training.train", arguments, unless=run.phase_folder(last))
 
     def first_run(self, dataset: str, increments: int, method: str) -> Run:
         return self.run(dataset, increments, (method, {}), self._project.dataset(dataset).seeds[0])
@@ -113,7 +124,7 @@ class Experiments:
 
     def protocol(self, dataset: str, increments: int, arms: dict[str, Arm]) -> dict[str, Any]:
         settings, classes = self._project.dataset(dataset), self._project.plan(dataset).classes
-        shown = settings.model_dump(mode="json", exclude={"root", "features", "keep_frames", "methods", "phases"})
+        shown = settings.model_dump(mode="json", exclude=NOT_IN_RESULTS)
         return {
             "classes": list(accumulate(map(len, phase_classes(settings, classes, increments, seed=0)))),
             "settings": shown | {"memory": settings.memory or memory_size(None, len(classes))},

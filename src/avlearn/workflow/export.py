@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.phases import load_phase
 from avlearn.models.clips import Clips
 from avlearn.teaching.model import Description, Model
+from avlearn.teaching.model_file import inputs_of
 from avlearn.workflow import paths
 from avlearn.workflow.plan import Plan
 from avlearn.workflow.training import open_run
@@ -30,15 +29,10 @@ def model(run: dict[str, Any], folder: str, output: str, memory: int | None, dev
 
     names = [stream.name for stream in learner.streams]
     backbones = [b for b in Plan.load(paths.plan("features", run["dataset"])).backbones if b.name in names]
-    computed = {b.id: data.view.attrs["backbones"][b.name]["computed"] for b in backbones}
-    seconds = data.view.column("seconds")
     description = Description(
+        **inputs_of(data.view, backbones),
         method=run["method"],
         classes=data.order,
-        backbones=backbones,
-        precisions={key: sorted({entry["precision"] for entry in entries}) for key, entries in computed.items()},
         memory=memory if run["memory"] else None,
-        typical_seconds=float(np.median(seconds[data.view.splits == "train"])),
-        longest_seconds=seconds.max(),
     )
     Model(description, learner, calibration).save(output)

@@ -18,6 +18,7 @@ from avlearn.extractors.backbone import Backbone, wanted_frames
 from avlearn.extractors.embed import Embedder, Record
 from avlearn.extractors.motion import MotionExtractor
 from avlearn.extractors.resolve import resolve
+from avlearn.extractors.timelines import whole_timelines
 from avlearn.extractors.weights import find_weights
 from avlearn.files import read_json, write_bytes, write_text
 from avlearn.media.grid import SLOTS, DecodedClip, Geometry, Source, Unreadable
@@ -51,7 +52,12 @@ class _Remainder:
     def __init__(self, folder: str) -> None:
         self._batch = Batch(Path(folder))
         self.inputs = read_json(self._batch.inputs)
-        self.writer = BatchWriter(self._batch.data, self._batch.spec["clips"])
+        timelines = [
+            key
+            for key, product in zip(self._batch.spec["products"], self.inputs["products"], strict=True)
+            if isinstance(product, dict) and product["choice"].get("timeline")
+        ]
+        self.writer = BatchWriter(self._batch.data, self._batch.spec["clips"], timelines)
         self._done = self.writer.written
         self.clips = self._batch.spec["clips"][self._done :]
         self.sources = [Source(*source) for source in self.inputs["sources"][self._done :]]
@@ -118,5 +124,8 @@ def extract(batch: str, weights_dir: str, device: str, threads: int) -> None:
                 clip.flow = flows.read([key], "flow")[0]
             return clip
 
-        records = embedder.embed(load, range(len(todo.clips)))
+        if backbones[0].choice.timeline:
+            records = whole_timelines(embedder, todo.sources)
+        else:
+            records = embedder.embed(load, range(len(todo.clips)))
         todo.writer.write(todo.shown(records if frames else todo.unchanged(records), "extracting"), embedder.precision)

@@ -4,6 +4,7 @@ Snakemake compares parameters without their names and does not look at imported 
 one canonical JSON string, holding its arguments and a digest of whatever else should rerun it.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,22 @@ from avlearn.hashing import canonical, digest
 from avlearn.workflow.code import imports_digest
 
 
-def job(call: str, arguments: dict[str, Any], *triggers: object, unless: Path | None = None) -> str:
-    """A call that is skipped if `unless` exists; any other reruns when its code or `triggers` change."""
-    if unless:
-        return canonical({"call": call, "arguments": arguments, "unless": str(unless)})
+def job(call: str, arguments: dict[str, Any], *triggers: object) -> str:
+    """A call that reruns when its arguments, its code or `triggers` change."""
     code = imports_digest(f"avlearn.workflow.{call.partition('.')[0]}")
     return canonical({"call": call, "arguments": arguments, "state": digest(code, triggers)})
+
+
+@dataclass(frozen=True)
+class Once:
+    """A call whose result is named by all that decides it, and that is skipped if that result exists.
+
+    Snakemake does not compare a parameter of this type, so a new device or weights folder reruns nothing.
+    """
+
+    call: str
+    arguments: dict[str, Any]
+    unless: Path
+
+    def __str__(self) -> str:
+        return canonical({"call": self.call, "arguments": self.arguments, "unless": str(self.unless)})

@@ -50,6 +50,26 @@ def results(dataset: str, increments: int | str) -> Path:
     return Path("results", f"{dataset}_{increments}phase.json")
 
 
+def vocabulary(dataset: str, cue: str, digest: str) -> Path:
+    return STORE / "vocabularies" / dataset / f"{cue}-{digest}.safetensors"
+
+
+def cue(dataset: str, name: str, digest: str) -> Path:
+    return STORE / "cues" / dataset / f"{name}-{digest}.safetensors"
+
+
+def detection(dataset: str) -> Path:
+    return Path("results", f"{dataset}_detection.json")
+
+
+def trec(dataset: str) -> Path:
+    return Path("results", "trec", dataset)
+
+
+def detector(dataset: str) -> Path:
+    return Path("models", f"{dataset}_detection")
+
+
 def tables(name: str) -> list[Path]:
     return [Path("results", "tables", f"{name}.{suffix}") for suffix in ("md", "csv", "tex")]
 

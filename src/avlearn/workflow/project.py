@@ -13,7 +13,7 @@ from avlearn.files import read_json
 from avlearn.hashing import digest
 from avlearn.store.ledger import Kind, Ledger
 from avlearn.workflow import paths
-from avlearn.workflow.job import job
+from avlearn.workflow.job import Once, job
 from avlearn.workflow.plan import Plan
 
 
@@ -35,9 +35,10 @@ class Project:
     def _backbones(self, dataset: str) -> dict[str, tuple[Stream, BackboneChoice]]:
         settings = self.dataset(dataset)
         with_activations = any(self.config.method(name, settings)[1].needs_activations for name in settings.methods)
+        choices = settings.features.timelines() if settings.positive else settings.features.choices(with_activations)
         return {
             f"{choice.name(stream)}-{digest(stream, choice.model_dump())[:8]}": (stream, choice)
-            for stream, choice in settings.features.choices(with_activations)
+            for stream, choice in choices
         }
 
     def backbone_files(self, kind: Kind, dataset: str) -> list[str]:
@@ -64,7 +65,7 @@ class Project:
             "dataset": dataset,
             "kind": kind,
             "backbone_files": self.backbone_files(kind, dataset),
-            "keep_frames": self.dataset(dataset).keep_frames,
+            "keep_frames": self.dataset(dataset).keep_frames and not self.dataset(dataset).positive,
             "batch_clips": self.config.compute.batch_clips,
         }
         return job("planning.plan", arguments, Plan.load(path).lost_batches() if path.exists() else [])
@@ -79,14 +80,14 @@ class Project:
         # A whole batch keeps its inputs, or Snakemake would rerun it, but does not need deleted ones back.
         return [marker for marker in markers if marker.exists() or not batch.data.exists()]
 
-    def batch_job(self, kind: Kind, name: str) -> str:
+    def batch_job(self, kind: Kind, name: str) -> Once:
         batch, compute = Ledger(paths.STORE, kind).batch(name), self.config.compute
         if kind == "frames":
-            return job("extraction.decode", {"batch": str(batch.folder)}, unless=batch.data)
+            return Once("extraction.decode", {"batch": str(batch.folder)}, unless=batch.data)
         if kind == "flow":
-            return job("extraction.flow", {"batch": str(batch.folder), "device": compute.device}, unless=batch.data)
+            return Once("extraction.flow", {"batch": str(batch.folder), "device": compute.device}, unless=batch.data)
         arguments = {"batch": str(batch.folder), "weights_dir": compute.weights_dir, "device": compute.device}
-        return job("extraction.extract", arguments, unless=batch.data)
+        return Once("extraction.extract", arguments, unless=batch.data)
 
     def batch_markers(self, kind: Kind, dataset: str) -> list[Path]:
         return [batch.marker for batch in self.plan(dataset, kind).batches]

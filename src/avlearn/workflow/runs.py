@@ -52,8 +52,8 @@ class Run(BaseModel):
     def marker(self, phase: int | None = None) -> Path:
         return paths.trained(self.folder, self.increments if phase is None else phase)
 
-    def inputs(self) -> list[Path]:
-        return [paths.view("features", self.dataset), *([self.base.marker()] if self.base else [])]
+    def base_markers(self) -> list[Path]:
+        return [self.base.marker()] if self.base else []
 
     def marker_for(self, phase: int) -> Path:
         """A marker that vouches for this phase: the whole run's if that is done, so that nothing starts again."""

@@ -31,7 +31,7 @@ def _written_since(pattern: str, since: float) -> list[Path]:
 def print_tables(since: float) -> None:
     for table in (
         table
-        for name in ("*phase", "*_methods", "*_distillation")
+        for name in ("*phase", "*_methods", "*_distillation", "*_detection")
         for table in _written_since(f"results/tables/{name}.md", since)
     ):
         print(f"\n{table.read_text(encoding='utf-8')}")

@@ -34,7 +34,9 @@ def view(dataset: str, kind: Kind, threads: int) -> None:
         for backbone in plan.backbones:
             name, key = backbone.name, backbone.id
             computed = {canonical(entry): entry for note in notes for entry in note.get(key, [])}
-            summary = backbone.summary(reader.read([clips[0].id], key, key).shape[-1])
+            first, is_timeline = [clips[0].id], backbone.choice.timeline
+            example = reader.read_timelines(first, key) if is_timeline else reader.read(first, key, key)
+            summary = backbone.summary(example[0].shape[-1])
             attrs["backbones"][name] = summary | {"computed": list(computed.values())}
-            variables.append(Variable(name, key, key, (f"{name}_time", f"{name}_feature"), summary))
+            variables.append(Variable(name, key, key, (f"{name}_time", f"{name}_feature"), summary, is_timeline))
     write_view(paths.view(kind, dataset), clips, reader, variables, attrs)

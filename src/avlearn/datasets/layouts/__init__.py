@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.clip import Clip
-from avlearn.datasets.layouts import action_lists, folders, kinetics, table
+from avlearn.datasets.layouts import action_lists, folders, kinetics, liris, table
 
 LAYOUTS: dict[str, Callable[[DatasetFiles], list[Clip]]] = {
     "folders": folders.list_clips,
     "hmdb51": action_lists.hmdb51,
     "ucf101": action_lists.ucf101,
     "kinetics": kinetics.list_clips,
+    "liris": liris.list_clips,
     "table": table.list_clips,
 }

@@ -1,6 +1,7 @@
 """The registry of backbone families. Each imports its model library only to build a network."""
 
 from avlearn.extractors.families.base import Extractor
+from avlearn.extractors.families.mfcc import Mfcc
 from avlearn.extractors.families.timm_image import TimmImage
 from avlearn.extractors.families.torchvision_models import TorchvisionImage, VideoResNet
 from avlearn.extractors.families.transformers_hub import HubImage, HubSpectrogram, HubVideo, HubWaveform
@@ -12,8 +13,10 @@ FAMILIES: dict[str, type[Extractor]] = {
     "vggish": VGGish,
     "resnet152": TorchvisionImage,
     "alexnet": TorchvisionImage,
+    "googlenet": TorchvisionImage,
     "r2plus1d_18": VideoResNet,
     "r3d_18": VideoResNet,
+    "mfcc": Mfcc,
     "whisper": Whisper,
     "audio-spectrogram-transformer": HubSpectrogram,
     "timm": TimmImage,

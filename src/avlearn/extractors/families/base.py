@@ -47,6 +47,10 @@ class Extractor(ABC):
     def snippets(self, outputs: Tensor, clip: DecodedClip) -> Tensor:
         """[10, features] from the network's outputs for `rows(clip)`."""
 
+    def steps(self, outputs: Tensor, clip: DecodedClip) -> Tensor:
+        """The features at `backbone.rate` steps a snippet, for a timeline."""
+        return self.snippets(outputs, clip)
+
     def network(self, weights: Path) -> nn.Module:
         try:
             is_safetensors = weights.suffix == ".safetensors"
@@ -95,9 +99,12 @@ class ImageExtractor(PictureExtractor):
         _, first = np.unique(clip.frame_times[self.slots], return_index=True)
         return self._stack(clip, self.slots[first])
 
-    def snippets(self, outputs: Tensor, clip: DecodedClip) -> Tensor:
+    def steps(self, outputs: Tensor, clip: DecodedClip) -> Tensor:
         _, row_of_slot = np.unique(clip.frame_times[self.slots], return_inverse=True)
-        return outputs[torch.from_numpy(row_of_slot)].unflatten(0, (SNIPPETS, -1)).mean(1)
+        return outputs[torch.from_numpy(row_of_slot)]
+
+    def snippets(self, outputs: Tensor, clip: DecodedClip) -> Tensor:
+        return self.steps(outputs, clip).unflatten(0, (SNIPPETS, -1)).mean(1)
 
 
 class VideoExtractor(PictureExtractor):

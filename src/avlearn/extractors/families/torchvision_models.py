@@ -1,4 +1,4 @@
-"""torchvision's ResNets and AlexNet without their classifiers, with the preprocessing of their V1 weights."""
+"""torchvision's ResNets, AlexNet and GoogLeNet without their classifiers, preprocessed as for their V1 weights."""
 
 from typing import Any
 
@@ -9,17 +9,22 @@ from avlearn.extractors.backbone import Backbone, Pixels
 from avlearn.extractors.families.base import ImageExtractor, ReadConfig, VideoExtractor
 from avlearn.media.grid import Geometry
 
+# Its weights were ported from TensorFlow, and expect inputs between -1 and 1.
+GOOGLENET = {"transform_input": True, "aux_logits": False, "init_weights": False}
+
 
 def _headless(backbone: Backbone, state: dict[str, Tensor]) -> nn.Module:
     import torchvision
 
+    name = backbone.architecture["name"]
     with torch.device("meta"):
-        network: nn.Module = torchvision.models.get_model(backbone.architecture["name"])
-    last = "classifier.6" if backbone.architecture["name"] == "alexnet" else "fc"
+        network: nn.Module = torchvision.models.get_model(name, **(GOOGLENET if name == "googlenet" else {}))
+    last = "classifier.6" if name == "alexnet" else "fc"
     network.set_submodule(last, nn.Identity())
     # Older official files have no batch counters, which inference does not use.
     counters = {key: torch.tensor(0) for key in network.state_dict() if key.endswith("num_batches_tracked")}
-    network.load_state_dict(counters | {k: v for k, v in state.items() if not k.startswith(f"{last}.")}, assign=True)
+    kept = {key: value for key, value in state.items() if not key.startswith((f"{last}.", "aux1.", "aux2."))}
+    network.load_state_dict(counters | kept, assign=True)
     return network
 
 

@@ -1,0 +1,39 @@
+"""LIRIS-ACCEDE with the violence labels and the shot lists of MediaEval 2015."""
+
+from avlearn.config.schema import DatasetFiles
+from avlearn.datasets.clip import Clip
+from avlearn.datasets.layouts.official import find_lists, lines, on_disk
+from avlearn.datasets.sheet import read_rows
+from avlearn.errors import UserError
+from avlearn.hashing import digest
+
+LABELS = {"0": "other", "1": "violence"}
+
+
+def _stem(name: str) -> str:
+    return name.rpartition("/")[2].partition(".")[0]
+
+
+def list_clips(files: DatasetFiles) -> list[Clip]:
+    """The development shots, of which `split.val` are for validation, and the test shots."""
+    labels = {}
+    for path in find_lists(files, "*violence.txt"):
+        for place, row in read_rows(path, ("name", "violence")):
+            if row["violence"] not in LABELS:
+                raise UserError(f"{place}: violence should be 0 or 1, not '{row['violence']}'.")
+            labels[_stem(row["name"])] = LABELS[row["violence"]]
+
+    clips = []
+    for split, name in (("train", "devset"), ("test", "testset")):
+        for place, line in lines(find_lists(files, f"shots-{name}-nl.txt")[0]):
+            if (stem := _stem(line)) not in labels:
+                raise UserError(f"{place}: {stem} is in neither ACCEDEviolence.txt nor MEDIAEVALviolence.txt.")
+            clips.append(Clip(f"data/{stem}.mp4", labels[stem], split))
+
+    held_out = set()
+    for label in LABELS.values():
+        shots = sorted(
+            (c for c in clips if (c.split, c.label) == ("train", label)), key=lambda c: digest(files.split.seed, c.path)
+        )
+        held_out.update(shots[: round(files.split.val * len(shots))])
+    return on_disk(files, (clip._replace(split="val") if clip in held_out else clip for clip in clips))

@@ -1,0 +1,32 @@
+"""A backbone on one piece of a timeline."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from avlearn.extractors.backbone import Backbone
+from avlearn.extractors.families import FAMILIES
+from avlearn.extractors.families.base import Extractor
+from avlearn.media.grid import SNIPPETS, DecodedClip
+
+
+class PieceExtractor(Extractor):
+    """Shows a family the piece padded to 10 s, so that a snippet is a second, and drops the padding's steps."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__(backbone)
+        self._family = FAMILIES[backbone.family](backbone)
+
+    def build(self, state: dict[str, Tensor]) -> nn.Module:
+        return self._family.build(state)
+
+    def network(self, weights: Path) -> nn.Module:
+        return self._family.network(weights)
+
+    def rows(self, clip: DecodedClip) -> Tensor:
+        return self._family.rows(replace(clip, seconds=SNIPPETS))
+
+    def snippets(self, outputs: Tensor, clip: DecodedClip) -> Tensor:
+        steps = self._family.steps(outputs, replace(clip, seconds=SNIPPETS))
+        return steps[: max(1, round(clip.seconds * self.backbone.rate))]

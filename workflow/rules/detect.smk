@@ -1,0 +1,60 @@
+# Vocabularies and cues are named by the digest of their data, settings and code, so the feature store is an ancient input.
+
+
+rule vocabulary:
+    """Fit audio words, or Gaussians, to a sample of the training clips' MFCCs."""
+    input:
+        ancient(FEATURES),
+    output:
+        paths.vocabulary("{dataset}", "{cue}", "{digest}"),
+    params:
+        job=explained(lambda w: detectors.vocabulary_job(w.dataset, w.cue)),
+    log:
+        "logs/vocabulary/{dataset}/{cue}_{digest}.log",
+    resources:
+        mem_mb=4000,
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB
+
+
+use rule vocabulary as cue with:
+    input:
+        ancient(FEATURES),
+        explained(lambda w: detectors.vocabularies(w.dataset, w.cue)),
+    output:
+        paths.cue("{dataset}", "{cue}", "{digest}"),
+    params:
+        job=explained(lambda w: detectors.cue_job(w.dataset, w.cue)),
+    log:
+        "logs/cue/{dataset}/{cue}_{digest}.log",
+
+
+rule detection:
+    """Fuse the cues, and score every run on the test clips."""
+    input:
+        explained(lambda w: detectors.system_inputs(w.dataset)),
+    output:
+        paths.detection("{dataset}"),
+        paths.tables("{dataset}_detection"),
+        paths.figures("{dataset}_detection"),
+        directory(paths.trec("{dataset}")),
+    params:
+        job=explained(lambda w: detectors.results_job(w.dataset)),
+    log:
+        "logs/detection/{dataset}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB
+
+
+use rule detection as detector with:
+    output:
+        paths.detector("{dataset}"),
+    params:
+        job=explained(lambda w: detectors.model_job(w.dataset)),
+    log:
+        "logs/detector/{dataset}.log",

@@ -28,6 +28,7 @@ rule all:
 
 include: "workflow/rules/plan.smk"
 include: "workflow/rules/extract.smk"
+include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/detect.smk"
 include: "workflow/rules/report.smk"

@@ -18,16 +18,21 @@
 # Keep decoded frames (12 MB or more a clip), so that a new backbone need not decode again.
 # keep_frames: false
 
-# Built in: avk100, avk200, avk400 and kinetics400 (in data/kinetics400), ucf101 (data/ucf101), hmdb51 (data/hmdb51).
+# Stop before training if more than this share of a dataset's files cannot be read.
+# max_unreadable: 0.2
+
+# Built in, under data/: ave, avk100, avk200, avk400, extra_avk, kinetics400, ucf101, hmdb51 and mediaeval2015.
 # To use a copy elsewhere, write `avk100: {root: /path/to/kinetics}` here.
 datasets:
   # mine:
   #   root: data/mine       # required
-  #   layout: folders       # folders, table, kinetics, ucf101, hmdb51 or liris
+  #   layout: folders       # folders, table, kinetics, ave, vggsound, ucf101, hmdb51 or liris
   #   table: clips.csv      # for the table layout, under the root: path, label; optional split, group, start, end
   #   annotations: null     # the folder of the official lists, if it is not under the root
   #   fold: 1               # which official split of ucf101 or hmdb51
   #   classes: null         # use a seeded choice of this many classes; null for all
+  #   clips_per_class: null # and of this many clips in each
+  #   npy: null             # features in place of videos, such as {audio: feats/vggish, image: feats/res152}
   #   split:                # used where the dataset gives none
   #     val: 0.0
   #     test: 0.25
@@ -76,3 +81,4 @@ compute:
   # precision: auto         # auto tries 16 bits and keeps them at cosine 0.999; or float32
   # batch_clips: 2000       # clips in one extraction job
   # weights_dir: weights    # searched before anything is downloaded
+  # mirror: null            # a server that has the datasets' archives at their usual paths

@@ -16,6 +16,8 @@ dependencies:
       - platformdirs==4.16.0
       - pydantic==2.14.4
       - PyYAML==6.0.5
+      - rarfile==4.5
+      - requests==2.34.2
       - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1

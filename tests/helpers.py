@@ -11,6 +11,8 @@ import torch
 import yaml
 
 from avlearn.config.methods import METHODS, UPPER_BOUNDS, StreamTraining
+from avlearn.config.schema import DatasetFiles
+from avlearn.datasets.listing import list_dataset
 from avlearn.methods.registry import create_learner
 from avlearn.models.clips import Clips, FeatureStream
 
@@ -73,6 +75,17 @@ def disturb(*modules):
     for module in modules:
         for parameter in module.parameters():
             parameter.data += 0.1 * torch.randn(parameter.shape, generator=random)
+
+
+def tree(root, *paths):
+    for path in paths:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(path)
+    return root
+
+
+def listed(root, **keys):
+    return [clip[:6] for clip in list_dataset(DatasetFiles(root=str(root), **keys)).clips]
 
 
 def ffmpeg(*arguments):

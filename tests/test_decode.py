@@ -1,8 +1,13 @@
 """Videos are made by the ffmpeg program, which is also the oracle for what they hold."""
 
+import errno
 import os
 import random
+import signal
+import struct
+import time
 
+import av
 import numpy as np
 import pytest
 from helpers import ffmpeg
@@ -93,6 +98,10 @@ def test_frames_and_sound_match_ffmpeg(clean):
         ("full_range.mp4", ["-vf", "scale=out_range=pc", *X264, "-color_range", "pc"]),
         ("bt709.mp4", ["-vf", "scale=in_color_matrix=bt601:out_color_matrix=bt709", *X264, "-colorspace", "bt709"]),
         ("odd_width.mkv", ["-vf", "scale=133:99", *X264, "-pix_fmt", "yuv444p"]),
+        (
+            "repeated_times.mkv",
+            [*X264, "-bf", 0, "-an", "-bsf:v", "setts=ts=if(mod(N\\,3)\\,TS\\,PREV_OUTPTS*gt(N\\,0))"],
+        ),
         ("late.ts", [*X264, "-output_ts_offset", 100, "-an"]),
         ("no_timestamps.h264", [*X264, "-an"]),
     ],
@@ -110,6 +119,73 @@ def test_an_avi_with_reordered_frames_is_within_a_frame_of_its_twin(clean, tmp_p
     assert np.abs(nearest - (slot_times(10)[::4] * 30).astype(int)).max() <= 1
 
 
+def test_a_grey_video_is_its_twins_luma(clean, tmp_path):
+    ffmpeg("-i", clean, "-pix_fmt", "gray", "-c:v", "ffv1", tmp_path / "grey.mkv")
+    assert np.abs(frames_of(tmp_path / "grey.mkv") - (frames_of(clean) @ [0.299, 0.587, 0.114])[..., None]).mean() < 3
+
+
+def test_a_wrong_frame_count_in_the_header_changes_nothing(clean, tmp_path):
+    ffmpeg("-i", clean, "-c:v", "mpeg4", "-an", tmp_path / "right.avi")
+    for count in (30, 3000):
+        data = bytearray((tmp_path / "right.avi").read_bytes())
+        for place in (data.index(b"avih") + 24, data.index(b"strh") + 40):
+            assert struct.unpack_from("<I", data, place) == (300,)
+            struct.pack_into("<I", data, place, count)
+        (tmp_path / "wrong.avi").write_bytes(data)
+        assert np.array_equal(frames_of(tmp_path / "wrong.avi"), frames_of(tmp_path / "right.avi"))
+
+
+def test_a_size_that_changes_midway_looks_the_same(clean, tmp_path):
+    parts = [["-t", 5], ["-vf", "trim=start=5,scale=256:192", "-fps_mode", "passthrough"]]
+    (tmp_path / "both.h264").write_bytes(
+        b"".join(ffmpeg("-i", clean, *part, *X264, "-f", "h264", "-") for part in parts)
+    )
+    assert np.abs(frames_of(tmp_path / "both.h264") - frames_of(clean)).mean() < 3
+
+
+def test_cover_art_is_passed_over(clean, tmp_path):
+    ffmpeg(*lavfi("color=red:s=64x64"), "-frames:v", 1, tmp_path / "cover.jpg")
+    ffmpeg(
+        "-i",
+        tmp_path / "cover.jpg",
+        "-i",
+        clean,
+        "-map",
+        0,
+        "-map",
+        1,
+        "-c",
+        "copy",
+        "-disposition:v:0",
+        "attached_pic",
+        tmp_path / "art.mp4",
+    )
+    data = (tmp_path / "art.mp4").read_bytes()
+    # FFmpeg writes the cover after the tracks, where other tools write it first.
+    header, cover = data.rindex(b"trak", 0, data.rindex(b"vide")) - 4, data.rindex(b"udta") - 4
+    (tmp_path / "art.mp4").write_bytes(data[:header] + data[cover:] + data[header:cover])
+    with av.open(tmp_path / "art.mp4") as container:
+        assert container.streams[0].disposition & av.stream.Disposition.attached_pic
+    assert np.array_equal(frames_of(tmp_path / "art.mp4"), frames_of(clean))
+
+
+def test_silence_is_no_sound_and_a_short_sound_is_kept(clean, tmp_path):
+    ffmpeg("-i", clean, "-c:v", "copy", "-af", "volume=0", tmp_path / "silent.mp4")
+    ffmpeg("-i", clean, "-c:v", "copy", "-af", "atrim=end=0.4", tmp_path / "brief.mp4")
+    silent, brief = (decode(Source(str(tmp_path / name)), {}) for name in ("silent.mp4", "brief.mp4"))
+    assert (silent.has_sound, brief.has_sound, brief.seconds) == (False, True, 10)
+    assert np.abs(brief.sound[:6000]).max() > 0.1 > 1e-3 > np.abs(brief.sound[8000:]).max()
+
+
+@pytest.mark.parametrize(
+    "name", ["concat:a.mp4|b.mp4", "pipe:0", "-i é $HOME {x} 'q' %d.MP4", os.fsdecode(b"\xe9.mp4")]
+)
+def test_a_name_is_only_ever_a_files_name(clean, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_bytes(clean.read_bytes())
+    assert np.array_equal(frames_of(name), frames_of(clean))
+
+
 def test_a_rotated_video_is_upright(clean, tmp_path):
     ffmpeg("-i", clean, "-vf", "transpose=clock", *X264, tmp_path / "sideways.mp4")
     ffmpeg("-display_rotation", 90, "-i", tmp_path / "sideways.mp4", "-c", "copy", tmp_path / "tagged.mp4")
@@ -124,6 +200,8 @@ def test_a_rotated_video_is_upright(clean, tmp_path):
         ("late_sound.mkv", 96000, ["-af", "atrim=start=3", "-ac", 2, "-c:a", "pcm_s16le"]),
         ("late_picture.mkv", 44101, ["-vf", "trim=start=2", "-fps_mode", "passthrough", "-c:a", "pcm_s32le"]),
         ("gap.mkv", 48000, ["-af", "aselect='not(between(t,1,4))'", "-c:a", "flac"]),
+        ("b_frames.avi", 44100, ["-c:v", "mpeg4", "-bf", 2, "-c:a", "libmp3lame"]),
+        ("vp9.webm", 48000, ["-c:v", "libvpx-vp9", "-deadline", "realtime", "-c:a", "libopus"]),
         ("mp3.mp4", 22050, ["-c:a", "libmp3lame"]),
         ("surround.ts", 48000, ["-af", "pan=5.1|c0=c0|c1=c0|c2=c0", "-c:a", "ac3", "-output_ts_offset", 50]),
     ],
@@ -165,10 +243,66 @@ def test_a_file_damaged_midway_gives_what_decodes(clean, tmp_path):
     assert np.array_equal(frames_of(tmp_path / "damaged.mp4")[:20], frames_of(clean)[:20])
 
 
+def test_a_file_cut_short_records_how_much_is_left(clean, tmp_path):
+    ffmpeg("-i", clean, "-c", "copy", "-movflags", "faststart", path := tmp_path / "cut.mp4")
+    os.truncate(path, path.stat().st_size // 2)
+    clip = decode(Source(str(path)), {})
+    assert (clip.seconds, clip.decoded_share) == (pytest.approx(5, abs=1), pytest.approx(0.5, abs=0.1))
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "ts"])
+def test_seeded_damage_gives_a_clip_or_a_reason(clean, tmp_path, suffix):
+    ffmpeg(
+        "-i",
+        clean,
+        "-t",
+        1,
+        *(["-c:v", "mpeg4"] if suffix == "avi" else ["-c", "copy"]),
+        path := tmp_path / f"clip.{suffix}",
+    )
+    whole, random = np.fromfile(path, np.uint8), np.random.default_rng(0)
+    for _ in range(15):
+        data = whole.copy()
+        data[random.integers(-1500, 1500, 12)] = random.integers(256, size=12)
+        data[: random.choice([len(data), random.integers(len(data))])].tofile(path)
+        try:
+            clip = decode(Source(str(path)), EVERY_SLOT)
+        except Unreadable:
+            continue
+        assert (len(clip.frames[SMALL]), np.isfinite(clip.sound).all(), 0 <= clip.decoded_share <= 1) == (
+            80,
+            True,
+            True,
+        )
+
+
+@pytest.mark.parametrize("failing_read", [0, 1, 4, 12])
+def test_a_passing_read_error_is_not_the_files_fault(clean, monkeypatch, failing_read):
+    reads, real = iter(range(10**6)), os.read
+
+    def flaky(descriptor, size):
+        if next(reads) == failing_read:
+            raise OSError(errno.EIO, "Input/output error")
+        return real(descriptor, size)
+
+    monkeypatch.setattr(os, "read", flaky)
+    with pytest.raises(OSError, match=r"Input/output error.*clean\.mp4"):
+        decode(Source(str(clean)), EVERY_SLOT)
+
+
+def test_what_is_past_a_limit_is_refused_with_the_limit(tmp_path):
+    ffmpeg(*lavfi("color=s=8400x8400"), "-frames:v", 1, "-c:v", "mjpeg", tmp_path / "huge.mkv")
+    ffmpeg(*lavfi("color=s=16x16:r=1/3600:d=100000"), "-c:v", "mjpeg", tmp_path / "endless.mkv")
+    for name, limit in (("huge", "8192×8192"), ("endless", "24 hours")):
+        with pytest.raises(Unreadable, match=limit):
+            decode(Source(str(tmp_path / f"{name}.mkv")), EVERY_SLOT)
+
+
 def test_what_is_not_a_video_is_unreadable(clean, tmp_path):
     ffmpeg(*lavfi("sine=d=1"), tmp_path / "sound.mp4")
     (tmp_path / "clean.mp4").write_bytes(clean.read_bytes())
     contents = {"empty": b"", "text": b"hello", "no_index": clean.read_bytes()[:5000]}
+    contents["hls"] = b"#EXTM3U\n#EXT-X-TARGETDURATION:10\n#EXTINF:10,\nclean.mp4\n#EXT-X-ENDLIST\n"
     for name, content in (contents | {"playlist": b"ffconcat version 1.0\nfile clean.mp4\n"}).items():
         (tmp_path / f"{name}.mp4").write_bytes(content)
     for name in [*contents, "playlist", "sound"]:
@@ -179,11 +313,17 @@ def test_what_is_not_a_video_is_unreadable(clean, tmp_path):
 
 
 def crash_on_request(source, wanted, pairs):
-    return os._exit(139) if source.path == "crash" else decode(source, wanted)
+    faults = {"crash": lambda: os._exit(139), "hang": lambda: time.sleep(60), "kill": lambda: signal.raise_signal(9)}
+    return faults[source.path]() if source.path in faults else decode(source, wanted)
 
 
-def test_a_crashed_worker_costs_only_its_clip(clean, monkeypatch):
+def test_a_crashed_or_hung_worker_costs_only_its_clip(clean, monkeypatch):
     monkeypatch.setattr(workers, "decode", crash_on_request)
     with workers.Decoder(EVERY_SLOT, 1) as decoder:
         assert str(decoder.decode(Source("crash"))) == "it crashes the decoder"
+        with pytest.raises(OSError, match="killed"):
+            decoder.decode(Source("kill"))
+        with monkeypatch.context() as briefly:
+            briefly.setattr(workers, "TIMEOUT_SECONDS", 0.3)
+            assert "took more than" in str(decoder.decode(Source("hang")))
         assert decoder.decode(Source(str(clean))).seconds == 10

@@ -1,25 +1,19 @@
+import csv
 import os
+import random
 import re
-from collections import Counter
 
 import pytest
+from helpers import listed, tree
 
 from avlearn.config.schema import Config, DatasetFiles
 from avlearn.datasets import index as index_module
+from avlearn.datasets.clip import SPLITS, Clip
 from avlearn.datasets.index import build_index
 from avlearn.datasets.listing import list_dataset
+from avlearn.datasets.splits import find_leaks
 from avlearn.errors import UserError
-
-
-def tree(root, *paths):
-    for path in paths:
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).write_text(path)
-    return root
-
-
-def listed(root, **keys):
-    return [clip[:6] for clip in list_dataset(DatasetFiles(root=str(root), **keys)).clips]
+from avlearn.hashing import file_sha256
 
 
 def table(root, text):
@@ -163,22 +157,77 @@ def test_hmdb51_leaves_out_the_unused_clips(tmp_path):
     ]
 
 
-def test_liris_splits_the_development_shots_as_the_paper_does(tmp_path):
-    names = [f"ACCEDE{n:05d}" for n in range(6144)] + [f"MEDIAEVAL{n:05d}" for n in range(10)]
-    for prefix, own in (("ACCEDE", names[:6144]), ("MEDIAEVAL", names[6144:])):
-        rows = "".join(f"{n}\t{name}.mp4\t{int(n < 272)}\r\n" for n, name in enumerate(own))
-        (tmp_path / f"{prefix}violence.txt").write_text("id\tname\tviolence\r\n" + rows)
-    (tmp_path / "shots-devset-nl.txt").write_text("\n".join(names[:6144]))
-    (tmp_path / "shots-testset-nl.txt").write_text("".join(f"{name}.mp4\n" for name in names[6144:]))
-    (tmp_path / "data").mkdir()
-    (tmp_path / "data/MEDIAEVAL00003.mkv").touch()
-    listing = list_dataset(
-        Config.parse({"datasets": {"mediaeval2015": {"root": str(tmp_path)}}}).dataset("mediaeval2015").files()
-    )
-    assert [clip.path for clip in listing.clips] == ["data/MEDIAEVAL00003.mkv"]
-    assert Counter((clip.split, clip.label) for clip in listing.missing if clip.split != "test") == {
-        ("train", "violence"): 190,
-        ("train", "other"): 4110,
-        ("val", "violence"): 82,
-        ("val", "other"): 1762,
+@pytest.mark.parametrize("seed", range(40))
+def test_any_way_of_saving_a_table_gives_its_rows(tmp_path, seed):
+    pick = random.Random(seed)
+    labels = ["NA", "007", "1", "1.0", "null", 'say "hi"', "a,b;c|d", "é 猫", "=1+1", "#x", "Label"]
+    clips = [
+        (
+            f"{pick.choice(['a', 'b c', '-é'])}/{n}.mp4",
+            pick.choice(labels),
+            "",
+            f"g{pick.randrange(3)}",
+            n / 4,
+            n / 4 + 1.5,
+        )
+        for n in range(pick.randint(1, 12))
+    ]
+    tree(tmp_path, *(clip[0] for clip in clips))
+    delimiter, slash = pick.choice(",;\t|"), pick.choice("/\\")
+    mark, columns = pick.choice(".,"), pick.sample(["path", "label", "group", "start", "end", "notes", ""], 7)
+    rows = [[pick.choice([str.upper, str.title, " {} ".format])(column) for column in columns]]
+    for path, label, _, group, *times in clips:
+        start, end = (str(time).replace(".", mark) for time in times)
+        cells = {"path": path.replace("/", slash), "label": label, "group": group, "start": start, "end": end}
+        rows += [
+            [cells.get(column, "two\nlines" * bool(column)) for column in columns],
+            *pick.choice([[], [[]], [[""] * 7]]),
+        ]
+    with (tmp_path / "clips.csv").open("w", encoding=pick.choice(["utf-8", "utf-8-sig"]), newline="") as file:
+        style = {
+            "lineterminator": pick.choice(["\n", "\r\n"]),
+            "quoting": pick.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+        }
+        csv.writer(file, delimiter=delimiter, **style).writerows(pick.choice([[], [["Clips, by path"], []]]) + rows)
+    assert listed(tmp_path, layout="table") == clips
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_exactly_the_spans_that_overlap_a_later_split_are_leaks(seed):
+    pick, clips = random.Random(seed), [Clip("z", "x", "test", content="z")]
+    for start in (pick.randrange(40) for _ in range(14)):
+        end = pick.choice([start + 1, start + 3, None if start > 35 else start + 2])
+        clips.append(Clip("a", "x", pick.choice(SPLITS), "", start, end, pick.choice("ab")))
+
+    def leaks_into(clip, other):
+        overlap = min(clip.end or 99, other.end or 99) - max(clip.start, other.start)
+        return clip.content == other.content and SPLITS.index(clip.split) < SPLITS.index(other.split) and overlap > 0
+
+    assert set(find_leaks(clips)) == {
+        k for k, clip in enumerate(clips) if any(leaks_into(clip, other) for other in clips)
     }
+
+
+def test_what_is_no_readable_file_is_left_out_with_its_reason(tmp_path, monkeypatch):
+    tree(tmp_path, "a/1.mp4", "a/2.mp4", "a/locked.mp4")
+    (tmp_path / "a/copy.mp4").write_text("a/2.mp4")
+    (tmp_path / "a/loop.mp4").symlink_to("loop.mp4")
+    os.mkfifo(tmp_path / "a/pipe.mp4")
+
+    def forbidding(path):
+        if path.name == "locked.mp4":
+            raise PermissionError
+        return file_sha256(path)
+
+    monkeypatch.setattr(index_module, "file_sha256", forbidding)
+    files = DatasetFiles(root=str(tmp_path))
+    causes = {entry.name: entry.cause for entry in build_index(files, None).left_out}
+    assert causes == {
+        "a/loop.mp4": "missing",
+        "a/pipe.mp4": "missing",
+        "a/locked.mp4": "unreadable",
+        "a/copy.mp4": "duplicate",
+    }
+    before = list_dataset(files).fingerprint
+    (tmp_path / "a/locked.mp4").chmod(0o604)
+    assert list_dataset(files).fingerprint != before

@@ -41,7 +41,7 @@ def work(tmp_path_factory):
 
 class TestReruns:
     def test_videos_become_results(self, work):
-        stages = {"index": 1, "weights": 2, "plan": 1, "extract": 1, "features": 1, "results": 1}
+        stages = {"index": 1, "weights": 2, "plan": 1, "extract": 1, "features": 1, "data_report": 1, "results": 1}
         assert work.first_jobs == stages | {"base_phase": 1, "increments": 2}
         results = work.read(RESULTS)
         assert (results["format"], results["dataset"], results["phases"]) == (1, "toy", 1)
@@ -91,9 +91,9 @@ class TestReruns:
     def test_a_model_asked_for_alone_follows_a_new_split(self, work):
         dataset, target = work.config["datasets"]["toy"], "models/toy_1phase/ridge"
         dataset["split"] = {"seed": 3}
-        assert work.run(target) == {"index": 1, "plan": 1, "features": 1, "increments": 1, "model": 1}
+        assert work.run(target) == {"index": 1, "plan": 1, "features": 1, "data_report": 1, "increments": 1, "model": 1}
         del dataset["split"]
-        assert work.run(RESULTS) == {"index": 1, "plan": 1, "features": 1, "results": 1}
+        assert work.run(RESULTS) == {"index": 1, "plan": 1, "features": 1, "data_report": 1, "results": 1}
 
     def test_a_training_setting_retrains_only_its_method(self, work):
         work.config["variants"] = {"had": {"beta": 2}, "twin": {"method": "had", "beta": 2}}

@@ -1,4 +1,5 @@
 from avlearn.config.schema import NAME_PATTERN
+from avlearn.downloads.catalogue import REMOTES
 from avlearn.studies.catalogue import PAGES, STUDIES
 from avlearn.workflow import paths
 from avlearn.workflow.detectors import Detectors
@@ -11,9 +12,9 @@ export_python()
 
 ENVIRONMENT = "../../envs/avlearn.yaml"
 # Snakemake takes every job downstream of a rerun to be rerun too, and does not look at its parameters, even behind
-# an ancient input. So only this store is ever ancient, and every rule that users ask for has it as a plain input.
-FEATURES = paths.view("features", "{dataset}")
-RUN_JOB = "python -m avlearn.workflow {params.job:q} --threads {threads} --log {log:q}"
+# an ancient input. So only these are ever ancient, and every rule that users ask for has them as plain inputs.
+FEATURES = paths.training_data("{dataset}")
+RUN_JOB = "python -m avlearn.workflow {params.job:q} --threads {threads} --log {log[0]:q}"
 
 
 def await_plan(kind, dataset):

@@ -10,6 +10,7 @@ HAD_TRAINING = {
     "epochs": 10,
     "min_steps": 0,
 }
+AVE_TRAINING = HAD_TRAINING | {"head": "cosine", "batch_size": 16}
 
 
 def _avk(classes: int, phases: list[int]) -> dict[str, Any]:
@@ -46,6 +47,16 @@ BUILTIN_DATASETS = {
     "avk100": _avk(100, [5, 10]),
     "avk200": _avk(200, [10, 20]),
     "avk400": _avk(400, [20, 40]),
+    "extra_avk": _avk(200, [10, 20])
+    | {"layout": "kinetics600_new", "root": "data/kinetics600", "clips_per_class": 200},
+    "ave": {
+        "layout": "ave",
+        "root": "data/ave",
+        "base_classes": 10,
+        "phases": [3, 6],
+        "memory": 140,
+        "training": AVE_TRAINING,
+    },
     "ucf101": _three_stream("ucf101", "ucf101", 51, [5, 10, 25]),
     "hmdb51": _three_stream("hmdb51", "hmdb51", 26, [5, 25]),
     "kinetics400": _three_stream("kinetics", "kinetics400", 300, [5, 10, 20], exemplars=15),

@@ -34,10 +34,14 @@ class BackboneChoice(Section):
 
     def name(self, stream: Stream) -> str:
         """The backbone's variable in the feature store."""
-        model = re.sub(r"\W", "_", self.model.rpartition("/")[2])
+        model = variable_name(self.model)
         if self.timeline:
             return f"{model}_timeline"
         return f"{stream}_{model}{'_activations' * self.activations}" if stream in MOTION_STREAMS else model
+
+
+def variable_name(model: str) -> str:
+    return re.sub(r"\W", "_", model.rstrip("/").rpartition("/")[2])
 
 
 def _choices(value: Any) -> Any:

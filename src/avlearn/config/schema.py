@@ -16,7 +16,7 @@ from pydantic import (
 
 from avlearn.config.builtin import BUILTIN_DATASETS
 from avlearn.config.detection import Detection
-from avlearn.config.features import MOTION_STREAMS, Features
+from avlearn.config.features import MOTION_STREAMS, STREAMS, Features, Stream, variable_name
 from avlearn.config.methods import METHODS, MethodSettings, Training
 from avlearn.config.plugins import is_plugin, settings_class
 from avlearn.config.section import Section
@@ -70,7 +70,23 @@ class DatasetFiles(Section):
     annotations: str | None = None
     fold: Literal[1, 2, 3] = 1
     classes: PositiveInt | None = None
+    clips_per_class: PositiveInt | None = None
     split: Split = Split()
+    npy: dict[Stream, Several[str]] | None = None  # folders of per-clip features, in place of videos
+
+    @property
+    def array_folders(self) -> list[tuple[Stream, str]]:
+        return [(stream, folder) for stream in STREAMS for folder in (self.npy or {}).get(stream, [])]
+
+    @property
+    def array_names(self) -> list[str]:
+        return [variable_name(folder) or stream for stream, folder in self.array_folders]
+
+    @model_validator(mode="after")
+    def _distinct_folders(self) -> Self:
+        if len(set(self.array_names)) < len(self.array_names):
+            raise ValueError("each `npy` folder needs a name of its own")
+        return self
 
     @property
     def folder(self) -> Path:
@@ -98,6 +114,7 @@ class Experiment(Section):
     methods: Several[str] = Field(default_factory=lambda: ["finetune", "had", "ridge", "joint"])
     seeds: Several[NonNegativeInt] = Field(default_factory=lambda: [0])
     keep_frames: bool = False
+    max_unreadable: float = Field(default=0.2, ge=0, le=1)  # the share of clips
     exemplars_per_class: PositiveInt = 5  # for the three-stream paper's baselines and studies
     training: Training = Training()
     detection: Detection = Detection()
@@ -113,6 +130,8 @@ class Dataset(DatasetFiles, Experiment):
 
     @model_validator(mode="after")
     def _detectable(self) -> Self:
+        if self.positive and self.npy:
+            raise ValueError("detection reads videos, not `npy` folders")
         if self.positive and any(stream in MOTION_STREAMS for stream, _ in self.features.choices()):
             raise ValueError("detection takes audio, image and video backbones, not patch, focal or flow")
         return self
@@ -126,6 +145,7 @@ class Compute(Section):
     precision: Literal["auto", "float32"] = "auto"
     batch_clips: PositiveInt = 2000
     weights_dir: str = "weights"
+    mirror: str | None = None  # for the download rules: takes the place of each URL's scheme and host
 
 
 class Config(Experiment):

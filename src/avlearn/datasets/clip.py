@@ -14,6 +14,11 @@ SPLIT_NAMES = {
 }
 
 
+def printable(name: str) -> str:
+    """A file's name, with any bytes that are not UTF-8 written as escapes."""
+    return name if name.isascii() else name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 class Clip(NamedTuple):
     path: str  # under the dataset's root, with forward slashes
     label: str
@@ -37,4 +42,4 @@ class Clip(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.path + self.span
+        return printable(self.path) + self.span

@@ -1,28 +1,52 @@
 """The clip table: every clip with its content digest and its split."""
 
 import logging
+import time
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Literal, NamedTuple, Self
 
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.clip import SPLITS, Clip
 from avlearn.datasets.listing import Stamp, list_dataset
-from avlearn.datasets.splits import find_leaks, make_split
+from avlearn.datasets.splits import find_duplicates, find_leaks, make_split
 from avlearn.files import read_json, write_json
-from avlearn.hashing import file_sha256
+from avlearn.hashing import digest, file_sha256
 from avlearn.progress import progress
-from avlearn.threads import map_ahead, thread_pool
+from avlearn.threads import chunks, map_ahead, thread_pool
 
 log = logging.getLogger(__name__)
+
+Cause = Literal["missing", "unreadable", "duplicate", "leak"]
+FILES_A_TASK, SAVE_SECONDS = 16, 60
+
+
+class LeftOut(NamedTuple):
+    name: str
+    label: str
+    cause: Cause
+    reason: str
 
 
 @dataclass(frozen=True)
 class Index:
     root: str
     clips: list[Clip]  # by split, label and id: a class is one slice, and renaming files moves nothing
-    skipped: dict[str, str]  # clip name: reason
+    left_out: list[LeftOut]
     stamps: dict[str, Stamp]
+    arrays: dict[str, list[str]]  # for `npy` datasets, the files of each clip's path
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        return {entry.name: entry.reason for entry in self.left_out}
+
+    def files(self, clip: Clip) -> list[tuple[str, Stamp]]:
+        """Where the clip's video or arrays are, and their state when they were hashed."""
+        root = self.root.rstrip("/")
+        own = self.arrays.get(clip.path, [clip.path])
+        return [(file if file.startswith("/") else f"{root}/{file}", self.stamps[file]) for file in own]
 
     def save(self, path: Path) -> None:
         write_json(path, vars(self))
@@ -30,43 +54,71 @@ class Index:
     @classmethod
     def load(cls, path: Path) -> Self:
         saved = read_json(path)
-        return cls(**saved | {"clips": [Clip(*row) for row in saved["clips"]]})
+        rows = {
+            "clips": [Clip(*row) for row in saved["clips"]],
+            "left_out": [LeftOut(*row) for row in saved["left_out"]],
+        }
+        return cls(**saved | rows)
 
 
-def build_index(files: DatasetFiles, hash_cache: Path, threads: int = 1) -> Index:
+def build_index(files: DatasetFiles, hash_cache: Path | None, threads: int = 1) -> Index:
     listing = list_dataset(files)
     root = files.folder.resolve()
     contents = hash_files(root, listing.stamps, hash_cache, threads)
-    skipped = {clip.name: "the file is missing" for clip in listing.missing}
-    # Empty files are all alike, which is no reason to tie their classes together in the split.
-    skipped |= {clip.name: "the file is empty" for clip in listing.clips if not listing.stamps[clip.path][0]}
-    clips = [clip._replace(content=contents[clip.path]) for clip in listing.clips if clip.name not in skipped]
+    left_out = [LeftOut(clip.name, clip.label, "missing", "the file is missing") for clip in listing.missing]
+    clips = []
+    for clip in listing.clips:
+        own = listing.arrays.get(clip.path, [clip.path])
+        if unread := [file for file in own if file not in contents]:
+            reason = "there is no permission to read it" if listing.stamps[unread[0]][0] else "the file is empty"
+            left_out.append(LeftOut(clip.name, clip.label, "unreadable", reason))
+        elif files.npy:
+            clips.append(clip._replace(content=digest(files.array_names, [contents[file] for file in own])))
+        else:
+            clips.append(clip._replace(content=contents[clip.path]))
+
+    def without(removed: dict[int, str], cause: Cause) -> list[Clip]:
+        left_out.extend(LeftOut(clips[k].name, clips[k].label, cause, reason) for k, reason in removed.items())
+        return [clip for k, clip in enumerate(clips) if k not in removed]
 
     if files.split.ignore_given or not any(clip.split for clip in clips):
         clips = make_split(clips, files.split)
     else:
-        leaks = find_leaks(clips)
-        skipped |= {clip.name: reason for clip, reason in leaks.items()}
-        clips = [clip for clip in clips if clip not in leaks]
+        clips = without(find_leaks(clips), "leak")
     clips.sort(key=lambda clip: (SPLITS.index(clip.split), clip.label, clip.id, clip.path))
+    clips = without(find_duplicates(clips), "duplicate")
 
     log.info("%d clips in %d classes", len(clips), len({clip.label for clip in clips}))
-    if skipped:
-        log.warning("%d listed clips are left out, such as %s: %s", len(skipped), *next(iter(skipped.items())))
-    return Index(str(root), clips, skipped, listing.stamps)
+    if left_out:
+        log.warning("%d listed clips are left out, such as %s: %s", len(left_out), left_out[0].name, left_out[0].reason)
+    return Index(str(root), clips, left_out, listing.stamps, listing.arrays)
 
 
 def hash_files(root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int) -> dict[str, str]:
-    """Each file's digest, reading only the files whose path, size or time is new."""
+    """Digests, reading only the files whose path, size or time is new. Empty and forbidden files have none."""
     saved = read_json(cache).get(str(root), {}) if cache and cache.exists() else {}
-    known = {path: saved[path] for path, stamp in stamps.items() if saved.get(path, [])[:2] == list(stamp)}
-    unread = [path for path in stamps if path not in known]
-    try:
-        with thread_pool(threads) as pool:
-            hashes = map_ahead(pool, lambda path: file_sha256(root / path), unread, ahead=4 * threads)
-            for path, sha256 in zip(unread, progress(hashes, "hashing", "file", len(unread)), strict=True):
-                known[path] = [*stamps[path], sha256[:24]]
-    finally:
+    known = {path: saved[path] for path, stamp in stamps.items() if saved.get(path, [])[:2] == list(stamp[:2])}
+    unread = [path for path, stamp in stamps.items() if path not in known and stamp[0]]
+
+    def hashed(paths: list[str]) -> list[tuple[str, str]]:
+        found = []
+        for path in paths:
+            with suppress(PermissionError):
+                found.append((path, file_sha256(root / path)))
+        return found
+
+    def save() -> float:
         if cache:
             write_json(cache, {str(root): known})
+        return time.monotonic()
+
+    try:
+        with thread_pool(threads) as pool:
+            last_saved, found = time.monotonic(), map_ahead(pool, hashed, chunks(unread, FILES_A_TASK), 4 * threads)
+            for path, sha256 in progress(chain.from_iterable(found), "hashing", "file", len(unread)):
+                known[path] = [*stamps[path][:2], sha256[:24]]
+                if time.monotonic() - last_saved > SAVE_SECONDS:
+                    last_saved = save()
+    finally:
+        save()
     return {path: entry[2] for path, entry in known.items()}

@@ -1,57 +1,78 @@
 """A dataset's clips and the state of their files, read without opening any video."""
 
+import errno
+import hashlib
+import marshal
 import os
+import stat
 import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass
 
 from avlearn.config.schema import DatasetFiles
-from avlearn.datasets.clip import Clip
+from avlearn.datasets.arrays import match_arrays
+from avlearn.datasets.clip import Clip, printable
 from avlearn.datasets.layouts import LAYOUTS
 from avlearn.errors import UserError
 from avlearn.hashing import digest
 
-Stamp = tuple[int, int]
+Stamp = tuple[int, int, int]
+ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 def stamp(path: str | os.PathLike[str]) -> Stamp | None:
-    """A file's size and time of change, or None if it is not there."""
+    """A file's size, time of change and permissions, or None if there is no such file."""
     try:
         status = os.stat(path)  # noqa: PTH116 (a Path per file doubles the time of a large listing)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return status.st_size, status.st_mtime_ns
+    except OSError as error:
+        if error.errno in ABSENT:
+            return None
+        raise
+    return (status.st_size, status.st_mtime_ns, status.st_mode) if stat.S_ISREG(status.st_mode) else None
 
 
 @dataclass(frozen=True)
 class Listing:
     clips: list[Clip]
     missing: list[Clip]
-    stamps: dict[str, Stamp]
+    stamps: dict[str, Stamp]  # by file
+    arrays: dict[str, list[str]]  # for `npy` datasets, the files of each clip's path
 
     @property
     def fingerprint(self) -> str:
         """Changes whenever a clip is added, removed, relabelled or written to."""
-        return digest(self.clips, self.missing, self.stamps)
+        # Version 2 of marshal writes equal values alike, and is several times quicker than JSON.
+        rows = [list(map(tuple, self.clips)), list(map(tuple, self.missing)), self.stamps]
+        return hashlib.sha256(marshal.dumps(rows, 2)).hexdigest()
 
 
 def list_dataset(files: DatasetFiles) -> Listing:
     listed = _one_spelling(LAYOUTS[files.layout](files))
-    root = str(files.folder)
-    stamps = {clip.path: found for clip in listed if (found := stamp(os.path.join(root, clip.path)))}  # noqa: PTH118
-    if not stamps:
-        example = f" The first one listed would be {files.folder / listed[0].path}." if listed else ""
-        raise UserError(f"No videos were found in {root}.{example}")
+    root, arrays = f"{files.folder}{os.sep}", match_arrays(files, listed) if files.npy else {}
+    wanted = (file for own in arrays.values() for file in own) if arrays else (clip.path for clip in listed)
+    stamps = {file: found for file in wanted if (found := stamp(file if file.startswith("/") else root + file))}
+    present = {path for path, own in arrays.items() if all(file in stamps for file in own)} if arrays else stamps
+    if not present:
+        first = listed and arrays.get(listed[0].path, [listed[0].path])
+        example = (
+            f" The first one listed would be {' and '.join(str(files.folder / f) for f in first)}." if first else ""
+        )
+        raise UserError(f"No {'arrays' if files.npy else 'videos'} were found in {files.folder}.{example}")
     if files.classes:
-        chosen = _choose_classes({clip.label for clip in listed if clip.path in stamps}, files)
+        chosen = _choose_classes({clip.label for clip in listed if clip.path in present}, files)
         listed = [clip for clip in listed if clip.label in chosen]
-    clips = [clip for clip in listed if clip.path in stamps]
-    missing = [clip for clip in listed if clip.path not in stamps]
-    return Listing(clips, missing, {clip.path: stamps[clip.path] for clip in clips})
+    clips = [clip for clip in listed if clip.path in present]
+    missing = [clip for clip in listed if clip.path not in present]
+    if files.clips_per_class:
+        clips = _choose_clips(clips, files)
+    if files.classes or files.clips_per_class:
+        stamps = {file: stamps[file] for clip in clips for file in arrays.get(clip.path, [clip.path])}
+    return Listing(clips, missing, stamps, arrays)
 
 
 def _one_spelling(clips: list[Clip]) -> list[Clip]:
     """Compose accents, which macOS stores apart."""
-    composed = {label: unicodedata.normalize("NFC", label) for label in {clip.label for clip in clips}}
+    composed = {label: unicodedata.normalize("NFC", printable(label)) for label in {clip.label for clip in clips}}
     check_spellings(set(composed.values()))
     return [c if composed[c.label] == c.label else c._replace(label=composed[c.label]) for c in clips]
 
@@ -72,3 +93,10 @@ def _choose_classes(labels: set[str], files: DatasetFiles) -> set[str]:
     if len(labels) < (files.classes or 0):
         raise UserError(f"{files.classes} classes are wanted, but {files.folder} has videos of {len(labels)}.")
     return set(sorted(labels, key=lambda label: digest(files.split.seed, label))[: files.classes])
+
+
+def _choose_clips(clips: list[Clip], files: DatasetFiles) -> list[Clip]:
+    by_label = defaultdict(list)
+    for clip in sorted(clips, key=lambda clip: digest(files.split.seed, clip.group or clip.name)):
+        by_label[clip.label].append(clip)
+    return [clip for own in by_label.values() for clip in own[: files.clips_per_class]]

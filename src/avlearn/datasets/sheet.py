@@ -18,6 +18,11 @@ def _column(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
+def _text(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
 def read_text(path: Path) -> str:
     if not path.is_file():
         raise UserError(f"The table {path} does not exist.")
@@ -48,14 +53,14 @@ def _parse(path: Path, text: str, delimiter: str) -> Iterator[tuple[str, list[st
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
-            yield f"{path}, line {reader.line_num}", [cell.strip() for cell in cells]
+            yield f"{path}, line {reader.line_num}", [_text(cell.strip()) for cell in cells]
     except csv.Error as error:
         raise UserError(f"{path}, line {reader.line_num}: {error}. Is a quote left open?") from None
 
 
 def _records(header: list[str], rows: Iterator[tuple[str, list[str]]]) -> Iterator[tuple[str, dict[str, str]]]:
     for place, cells in rows:
-        if not any(cells) or [_column(cell) for cell in cells] == header:
+        if not any(cells) or (_column(cells[0]) == header[0] and [_column(cell) for cell in cells] == header):
             continue
         if any(cells[len(header) :]):
             raise UserError(f"{place} has more cells than the header. Quote cells that hold the separator.")

@@ -1,6 +1,9 @@
 """Splitting clips so that nothing related lies on both sides."""
 
+import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
+from itertools import accumulate
 
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -59,16 +62,40 @@ def _related(clips: list[Clip]) -> list[list[Clip]]:
     return list(units.values())
 
 
-def find_leaks(clips: list[Clip]) -> dict[Clip, str]:
-    """In a given split: train clips that are copies of val or test clips, and val clips that are test clips."""
+def _end(clip: Clip) -> float:
+    return clip.end or math.inf
+
+
+def _later(first: Clip, second: Clip) -> Clip:
+    return max(first, second, key=_end)
+
+
+def find_leaks(clips: list[Clip]) -> dict[int, str]:
+    """In a given split, by position: the clips that share some of their content with a clip of a later split."""
     if not any(clip.split == "test" for clip in clips):
         raise UserError(
             "The dataset's split has no test clips. Mark some as test, or have a split made "
             "with `split: {ignore_given: true}`."
         )
-    held_out = {clip.id: clip for split in ("val", "test") for clip in clips if clip.split == split}
+    by_content, leaks = defaultdict(list), {}
+    for clip in clips:
+        by_content[clip.content].append(clip)
+    for own in (own for own in by_content.values() if len(own) > 1):
+        for split, earlier in (("val", ("train",)), ("test", ("train", "val"))):
+            held = sorted((clip for clip in own if clip.split == split), key=lambda clip: clip.start)
+            furthest = list(accumulate(held, _later))
+            for clip in (clip for clip in own if clip.split in earlier):
+                begun = bisect_left(held, _end(clip), key=lambda other: other.start)
+                if begun and _end(twin := furthest[begun - 1]) > clip.start:
+                    leaks[clip] = f"{'a copy of' if twin.id == clip.id else 'it overlaps'} the {split} clip {twin.name}"
+    return {k: leaks[clip] for k, clip in enumerate(clips) if clip in leaks} if leaks else {}
+
+
+def find_duplicates(clips: list[Clip]) -> dict[int, str]:
+    """By position: the clips that repeat an earlier one's content, span, label and split."""
+    firsts: dict[tuple[str, str, str], int] = {}
     return {
-        clip: f"a copy of the {twin.split} clip {twin.name}"
-        for clip in clips
-        if (twin := held_out.get(clip.id)) and twin.split != clip.split
+        k: f"a copy of {clips[first].name}"
+        for k, clip in enumerate(clips)
+        if (first := firsts.setdefault((clip.id, clip.label, clip.split), k)) != k
     }

@@ -10,7 +10,9 @@ from avlearn.config.features import MFCC, MOTION_STREAMS, BackboneChoice, Stream
 from avlearn.config.methods import MethodSettings
 from avlearn.errors import UserError
 from avlearn.hashing import digest
-from avlearn.media.grid import FLOW_SLOTS, MFCC_RATE, SCENE_GEOMETRY, Geometry, Wanted, slots_for
+from avlearn.media.grid import FLOW_SLOTS, MFCC_RATE, SCENE_GEOMETRY, SNIPPETS, Geometry, Wanted, slots_for
+
+IMPORTED = "npy"  # the family of features that come from files
 
 
 class Pixels(BaseModel):
@@ -37,7 +39,7 @@ class Backbone(BaseModel):
 
     @property
     def name(self) -> str:
-        return self.choice.name(self.stream)
+        return self.choice.model if self.family == IMPORTED else self.choice.name(self.stream)
 
     @property
     def modality(self) -> Literal["sound", "picture"]:
@@ -45,7 +47,7 @@ class Backbone(BaseModel):
 
     @property
     def needs_flow(self) -> bool:
-        return self.stream in MOTION_STREAMS
+        return self.stream in MOTION_STREAMS and self.family != IMPORTED
 
     @property
     def has_network(self) -> bool:
@@ -67,11 +69,28 @@ class Backbone(BaseModel):
         """What training and a reader of results need, given the width of its features."""
         frames = {"frames_averaged": self.pixels.frames} if self.pixels and self.stream == "image" else {}
         facts = self.model_dump(include={"stream", "sha256", "official"})
+        if self.family == IMPORTED and self.stream == "image":
+            frames = {"frames_averaged": max(1, self.architecture["steps"] // SNIPPETS)}
         if self.choice.timeline:
             frames = {"steps_a_second": self.rate}
         if self.choice.activations:
             facts["feeds"] = self.name.removesuffix("_activations")
         return {"model": self.choice.model, "id": self.id, "modality": self.modality, "width": width, **facts, **frames}
+
+
+def imported_backbone(name: str, stream: Stream, folder: int, steps: int, width: int) -> Backbone:
+    """`folder` is its place among the dataset's `npy` folders."""
+    return Backbone(
+        choice=BackboneChoice(model=name),
+        stream=stream,
+        family=IMPORTED,
+        version=(1,),
+        sha256="",
+        official=True,
+        precision="float32",
+        pixels=None,
+        architecture={"folder": folder, "steps": steps, "width": width},
+    )
 
 
 def usable_backbones(settings: MethodSettings, backbones: list[Backbone]) -> list[Backbone]:

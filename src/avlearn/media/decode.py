@@ -29,9 +29,9 @@ def _blaming_the_file() -> Iterator[None]:
     try:
         yield
     except av.FFmpegError as error:
-        if isinstance(error, OSError | MemoryError):
-            raise
         raise Unreadable(f"it is damaged or not a video ({error.strerror})") from None
+    except (ValueError, ArithmeticError) as error:  # from streams that state a size or a rate of zero, say
+        raise Unreadable(f"its streams make no sense ({error})") from None
 
 
 @_blaming_the_file()
@@ -60,6 +60,6 @@ def decode(source: Source, wanted: Wanted, pairs: bool = False) -> DecodedClip:
         picture.frames,
         sound.sound,
         has_sound,
-        picture.decoded_share,
+        picture.decoded_share * timeline.share,
         picture.pairs,
     )

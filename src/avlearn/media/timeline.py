@@ -5,12 +5,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import av
 from av.container import InputContainer
 
 from avlearn.media.grid import Source, Unreadable
+from avlearn.media.local_file import LocalFile
 
 MAX_PIXELS = 8192 * 8192
 MAX_HOURS = 24
@@ -40,7 +40,7 @@ class Video:
     def packets(self, end: float | None) -> Iterator[av.Packet]:
         """The packets of both streams, until the file ends or breaks off, or both are well past `end`."""
         unfinished = {stream.index for stream in (self.picture, self.sound) if stream}
-        with suppress(av.InvalidDataError, av.EOFError):
+        with suppress(av.FFmpegError):
             for packet in self.container.demux(streams=sorted(unfinished)):
                 if end is not None and (self.time(packet) or 0) > end + INTERLEAVE_SECONDS:
                     unfinished.discard(packet.stream_index)
@@ -53,8 +53,8 @@ class Video:
 @contextmanager
 def open_video(source: Source) -> Iterator[Video]:
     """Open a local file, positioned at a key frame before `source.start`."""
-    options = {"protocol_whitelist": "file", "format_whitelist": CONTAINERS}
-    with av.open(f"file:{Path(source.path).absolute()}", "r", options=options, metadata_errors="ignore") as container:
+    options = {"protocol_whitelist": "none", "format_whitelist": CONTAINERS}
+    with LocalFile(source.path) as file, av.open(file, "r", options=options, metadata_errors="ignore") as container:
         cover_art = av.stream.Disposition.attached_pic
         picture = next((s for s in container.streams.video if not s.disposition & cover_art), None)
         if picture is None:
@@ -63,6 +63,7 @@ def open_video(source: Source) -> Iterator[Video]:
             raise Unreadable("its picture is in an unknown format")
         if picture.width * picture.height > MAX_PIXELS:
             raise Unreadable(f"its {picture.width}×{picture.height} frames are over the limit of 8192×8192")
+        picture.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # frames can grow midway
         picture.codec_context.thread_count = 1  # clips are decoded in parallel instead
         sounds = [stream for stream in container.streams.audio if stream.codec_context]
         sound = max(sounds, key=lambda s: bool(s.disposition & av.stream.Disposition.default), default=None)
@@ -77,6 +78,7 @@ def open_video(source: Source) -> Iterator[Video]:
 class Timeline:
     end: float  # of the longer stream, or of the source's span if that is sooner
     key_frames: list[float]  # empty if some packet has no time
+    share: float  # of the length that the header states; below 1 in a file that is cut short
 
     def key_frame_before(self, time: float) -> float:
         index = bisect_right(self.key_frames, time)
@@ -100,6 +102,8 @@ def scan(source: Source) -> Timeline:
             if is_picture and packet.is_keyframe:
                 key_frames.append(time)
         end = max(end, untimed * video.frame_seconds)
+        stated = min((video.container.duration or 0) / av.time_base - max(video.origin, 0), source.end or math.inf)
     if end <= source.start:
         raise Unreadable(f"it ends before {source.start:g} s" if source.start else "it holds no frames")
-    return Timeline(min(end, source.end or end), [] if untimed else sorted(key_frames))
+    share = (end - source.start) / (stated - source.start) if stated > end + 1 else 1.0
+    return Timeline(min(end, source.end or end), [] if untimed else sorted(key_frames), share)

@@ -1,8 +1,10 @@
 """Decoding in worker processes, so that a crash or a hang costs only its clip."""
 
+import errno
 import gc
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
@@ -60,7 +62,10 @@ class Decoder:
             return reason
         except TimeoutError:
             return Unreadable(f"decoding took more than {TIMEOUT_SECONDS // 60} minutes")
-        except ProcessExpired:
-            # The worker may have been killed from outside, which is not the file's fault.
-            return self._run(function, arguments, retry=False) if retry else Unreadable("it crashes the decoder")
+        except ProcessExpired as ended:
+            if retry:
+                return self._run(function, arguments, retry=False)
+            if ended.exitcode in (-signal.SIGKILL, -signal.SIGTERM):  # from outside, so not the file's fault
+                raise OSError(errno.EINTR, "Its decoder was killed, perhaps for memory", arguments[0].path) from None
+            return Unreadable("it crashes the decoder")
         return result

@@ -34,7 +34,7 @@ def reading_notes(results: Results) -> list[str]:
             f"Mean of {seeds} seeds on {clips['test']} test clips, with 95% intervals over both. "
             "A method is in bold only if it beats every other incremental one in a paired test."
         )
-    skipped = [f"Clips left out: {clips['skipped']}. The feature store's attributes say which and why."]
+    skipped = [f"Clips left out: {clips['skipped']}. {results['dataset']}_data.md says which and why."]
     return [basis, *(skipped if clips["skipped"] else []), *results["notes"]]
 
 

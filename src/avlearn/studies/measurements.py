@@ -29,7 +29,7 @@ def bytes_a_clip(index: Index, backbones: list[Backbone], view: Path, clips: int
     frames = sum(3 * len(slots) * np.prod(geometry.crop) for geometry, slots in wanted_frames(backbones).items())
     exemplars = len(load_file(last_phase / CARRIED)["memory.labels"])
     return {
-        "Video files": sum(size for size, _ in index.stamps.values()) / len(index.clips),
+        "Video files": sum(stamp[0] for stamp in index.stamps.values()) / len(index.clips),
         "The frames that the backbones read, as bytes": float(frames),
         "Features in HAD's saved memory": (last_phase / CARRIED).stat().st_size / exemplars,
         "Features in the compressed store": sum(f.stat().st_size for f in view.rglob("*") if f.is_file()) / clips,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from avlearn.config.builtin import HAD_TRAINING
+from avlearn.config.builtin import AVE_TRAINING, HAD_TRAINING
 from avlearn.config.features import PRESETS
 
 PROTOCOLS = [
@@ -55,7 +55,7 @@ def caveat(results: dict[str, Any]) -> str:
     if sorted(b["model"] for b in backbones if b["official"]) != sorted(PRESETS["paper"].values()):
         ours = ", ".join(b["model"] + ("" if b["official"] else " (unofficial)") for b in backbones)
         sentences.append(f"They use VGGish, ResNet-152 and a 3D ResNet, and we use {ours}.")
-    theirs = HAD_TRAINING | ({"head": "cosine", "batch_size": 16} if dataset == "ave" else {})
+    theirs = AVE_TRAINING if dataset == "ave" else HAD_TRAINING
     if changed := [
         f"{key} is {value}" for key, value in results["settings"]["training"].items() if theirs.get(key, value) != value
     ]:

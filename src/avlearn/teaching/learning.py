@@ -158,7 +158,9 @@ def _list_videos(folder: Path, known: list[str]) -> list[Clip]:
         log.info("%s is split already, so only its training clips are learnt.", folder)
     check_spellings({*known, *(clip.label for clip in listing.clips)})
     contents = hash_files(files.folder, listing.stamps, cache=None, threads=4)
-    clips = [clip._replace(content=contents[clip.path]) for clip in listing.clips if clip.split in ("", "train")]
+    clips = [
+        clip._replace(content=contents.get(clip.path, "")) for clip in listing.clips if clip.split in ("", "train")
+    ]
     if not clips:
         raise UserError(f"{folder} has no train folder to learn from.")
     return sorted(clips, key=lambda clip: (clip.label, clip.id, clip.path))

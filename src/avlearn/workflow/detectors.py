@@ -74,7 +74,7 @@ class Detectors:
         }
 
     def system_inputs(self, dataset: str) -> list[Path]:
-        return [paths.view("features", dataset), *(Path(file) for _, file in self._system(dataset)["cues"])]
+        return [*paths.training_data(dataset), *(Path(file) for _, file in self._system(dataset)["cues"])]
 
     def results_job(self, dataset: str) -> str:
         return job("detection_outputs.results", self._system(dataset) | {"note": self._settings(dataset).note})

@@ -17,7 +17,17 @@ from avlearn.workflow.project import Project
 from avlearn.workflow.runs import Run, make_base, make_run
 
 MEASURING_STUDIES = ("storage", "lipschitz")
-NOT_IN_RESULTS = {"root", "features", "keep_frames", "methods", "phases", "positive", "detection"}
+NOT_IN_RESULTS = {
+    "root",
+    "features",
+    "keep_frames",
+    "methods",
+    "phases",
+    "positive",
+    "detection",
+    "npy",
+    "max_unreadable",
+}
 
 
 class Experiments:
@@ -100,6 +110,10 @@ class Experiments:
         run = self.first_run(dataset, increments, method)
         if run.method not in METHODS:
             raise UserError(f"{method} is your own code, and a model file holds none. Ask for its phases/ instead.")
+        if self._project.dataset(dataset).npy:
+            raise UserError(
+                f"A model reads videos, and {dataset} is given as .npy features. Ask for its phases/ instead."
+            )
         arguments = {
             "run": run.argument(),
             "folder": str(run.folder),
@@ -120,7 +134,7 @@ class Experiments:
 
     def _inputs(self, dataset: str, protocols: list[int], arms: dict[str, Arm]) -> list[Path]:
         markers = {run.marker() for n in protocols for runs in self._runs_of(dataset, n, arms).values() for run in runs}
-        return [paths.view("features", dataset), *sorted(markers)]
+        return [*paths.training_data(dataset), *sorted(markers)]
 
     def protocol(self, dataset: str, increments: int, arms: dict[str, Arm]) -> dict[str, Any]:
         settings, classes = self._project.dataset(dataset), self._project.plan(dataset).classes

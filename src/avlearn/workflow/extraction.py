@@ -1,7 +1,6 @@
 """The jobs that fetch weights and fill batches."""
 
 import logging
-from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -11,25 +10,20 @@ from pydantic import TypeAdapter
 from safetensors.torch import save
 
 from avlearn.config.features import BackboneChoice, Stream
-from avlearn.datasets.listing import stamp
 from avlearn.devices import choose_devices, describe
-from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, wanted_frames
-from avlearn.extractors.embed import Embedder, Record
+from avlearn.extractors.embed import Embedder
 from avlearn.extractors.motion import MotionExtractor
 from avlearn.extractors.resolve import resolve
 from avlearn.extractors.timelines import whole_timelines
 from avlearn.extractors.weights import find_weights
-from avlearn.files import read_json, write_bytes, write_text
-from avlearn.media.grid import SLOTS, DecodedClip, Geometry, Source, Unreadable
+from avlearn.files import write_bytes, write_text
+from avlearn.media.grid import SLOTS, DecodedClip, Geometry, Unreadable
 from avlearn.media.workers import Decoder
-from avlearn.progress import progress
-from avlearn.store.batch import BatchWriter
 from avlearn.store.frames import read_clip, to_record
-from avlearn.store.ledger import Batch, Kind, Ledger
-from avlearn.store.reader import BatchReader
 from avlearn.threads import chunks, map_ahead, thread_pool
 from avlearn.workflow import paths
+from avlearn.workflow.remainder import Remainder
 
 log = logging.getLogger(__name__)
 
@@ -46,55 +40,20 @@ def weights(
     write_text(paths.backbone(key), backbone.model_dump_json(indent=1))
 
 
-class _Remainder:
-    """The clips of a batch that an earlier attempt has not written."""
-
-    def __init__(self, folder: str) -> None:
-        self._batch = Batch(Path(folder))
-        self.inputs = read_json(self._batch.inputs)
-        timelines = [
-            key
-            for key, product in zip(self._batch.spec["products"], self.inputs["products"], strict=True)
-            if isinstance(product, dict) and product["choice"].get("timeline")
-        ]
-        self.writer = BatchWriter(self._batch.data, self._batch.spec["clips"], timelines)
-        self._done = self.writer.written
-        self.clips = self._batch.spec["clips"][self._done :]
-        self.sources = [Source(*source) for source in self.inputs["sources"][self._done :]]
-
-    def reader(self, kind: Kind) -> BatchReader | None:
-        names = self.inputs["batches"].get(kind)
-        return BatchReader([Ledger(paths.STORE, kind).batch(name) for name in names]) if names else None
-
-    def unchanged(self, records: Iterable[Record]) -> Iterator[Record]:
-        """A file that changed since it was hashed must not be stored under its old content's digest."""
-        for source, indexed, record in zip(self.sources, self.inputs["stamps"][self._done :], records, strict=True):
-            if stamp(source.path) != tuple(indexed):
-                raise UserError(f"{source.path} changed while the workflow was running. Run it again.")
-            yield record
-
-    def shown(self, records: Iterable[Record], title: str) -> Iterator[Record]:
-        counted = progress(records, title, "clip", len(self._batch.spec["clips"]), self._done)
-        for record, source in zip(counted, self.sources, strict=True):
-            if "error" in record:
-                log.warning("skipping %s: %s", source.path, record["error"])
-            yield record
-
-
 def decode(batch: str, threads: int) -> None:
-    todo = _Remainder(batch)
-    geometries = TypeAdapter(list[Geometry | None]).validate_python(todo.inputs["products"])
+    todo = Remainder(batch)
+    geometries = TypeAdapter(list[Geometry | None]).validate_python(todo.products)
     wanted = {geometry: tuple(range(SLOTS)) for geometry in geometries if geometry}
     with Decoder(wanted, threads) as decoder, thread_pool(threads) as pool:
         clips = map_ahead(pool, decoder.decode, todo.sources, ahead=2 * threads)
-        todo.writer.write(todo.shown(todo.unchanged(map(to_record, clips)), "decoding"))
+        todo.write(map(to_record, clips), "decoding")
 
 
 def flow(batch: str, device: str, threads: int) -> None:
     from avlearn.flow.fields import CLIPS_PER_GPU_CALL, add_flow
 
     torch.set_num_threads(1)
-    todo = _Remainder(batch)
+    todo = Remainder(batch)
     with Decoder({}, threads, pairs=True) as decoder, thread_pool(threads) as cores:
         chosen = choose_devices(device)[0]
         log.info("solving flow on %s with %d threads", describe([chosen]), threads)
@@ -104,13 +63,13 @@ def flow(batch: str, device: str, threads: int) -> None:
             clip for solved in map_ahead(cores, partial(add_flow, device=chosen), decoded, ahead) for clip in solved
         )
         records = (clip.facts() | ({"flow": clip.flow} if isinstance(clip, DecodedClip) else {}) for clip in clips)
-        todo.writer.write(todo.shown(todo.unchanged(records), "solving flow"))
+        todo.write(records, "solving flow")
 
 
 def extract(batch: str, weights_dir: str, device: str, threads: int) -> None:
     torch.set_num_threads(1)  # the cores go to decoding and to the networks
-    todo = _Remainder(batch)
-    backbones = [Backbone.model_validate(product) for product in todo.inputs["products"]]
+    todo = Remainder(batch)
+    backbones = [Backbone.model_validate(product) for product in todo.products]
     frames, wanted = todo.reader("frames"), wanted_frames(backbones)
     flows = todo.reader("flow") if any(backbone.needs_flow for backbone in backbones) else None
     with Embedder(backbones, Path(weights_dir).expanduser(), device, threads) as embedder:
@@ -128,4 +87,4 @@ def extract(batch: str, weights_dir: str, device: str, threads: int) -> None:
             records = whole_timelines(embedder, todo.sources)
         else:
             records = embedder.embed(load, range(len(todo.clips)))
-        todo.writer.write(todo.shown(records if frames else todo.unchanged(records), "extracting"), embedder.precision)
+        todo.write(records, "extracting", embedder.precision)

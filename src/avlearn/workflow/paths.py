@@ -29,6 +29,23 @@ def view(kind: str, dataset: str) -> Path:
     return Path("decoded" if kind == "frames" else kind, f"{dataset}.zarr")
 
 
+def data_report(dataset: str) -> Path:
+    return Path("results", f"{dataset}_data.json")
+
+
+def data_page(dataset: str) -> Path:
+    return Path("results", f"{dataset}_data.md")
+
+
+def training_data(dataset: str) -> list[Path]:
+    """The features, and the report that has found them fit."""
+    return [view("features", dataset), data_report(dataset)]
+
+
+def exported(dataset: str) -> Path:
+    return Path("npy", dataset)
+
+
 def base_run(dataset: str, classes: int | str, seed: int | str, digest: str) -> Path:
     return STORE / "runs" / dataset / f"base{classes}" / f"seed{seed}" / digest
 

@@ -4,9 +4,12 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from avlearn.config.features import Stream
 from avlearn.config.schema import DatasetFiles
+from avlearn.datasets.arrays import usual_shape
 from avlearn.datasets.index import Index, build_index
-from avlearn.extractors.backbone import Backbone, wanted_frames
+from avlearn.errors import UserError
+from avlearn.extractors.backbone import Backbone, imported_backbone, wanted_frames
 from avlearn.files import write_json
 from avlearn.hashing import digest
 from avlearn.media.grid import FLOW_PRODUCT, frames_product
@@ -22,10 +25,23 @@ def index(dataset: str, files: dict[str, Any], threads: int) -> None:
 
 
 def plan(
-    dataset: str, kind: Kind, backbone_files: list[str], keep_frames: bool, batch_clips: int, threads: int
+    dataset: str,
+    kind: Kind,
+    backbone_files: list[str],
+    imported: list[tuple[Stream, str]],
+    keep_frames: bool,
+    batch_clips: int,
+    threads: int,
 ) -> None:
     table = Index.load(paths.index(dataset))
+    if not table.clips:
+        raise UserError(
+            "No clip of {} is readable. For one, {}: {}.".format(dataset, *next(iter(table.skipped.items())))
+        )
     backbones = [Backbone.model_validate_json(Path(file).read_bytes()) for file in backbone_files]
+    for folder, (stream, name) in enumerate(imported):
+        shape = usual_shape([table.files(clip)[folder][0] for clip in table.clips])
+        backbones.append(imported_backbone(name, stream, folder, *shape))
     by_id = {clip.id: clip for clip in table.clips}
 
     def cover(kind: Kind, products: dict[str, Any], sources: dict[Kind, list[Batch]]) -> list[Batch]:
@@ -35,8 +51,9 @@ def plan(
             clips = [by_id[clip] for clip in batch.spec["clips"]]
             inputs = {
                 "products": [products[product] for product in batch.spec["products"]],
-                "sources": [(str(Path(table.root, clip.path)), clip.start, clip.end) for clip in clips],
-                "stamps": [table.stamps[clip.path] for clip in clips],
+                "timelines": [b.id for b in backbones if b.choice.timeline and b.id in batch.spec["products"]],
+                "files": [table.files(clip) for clip in clips],
+                "spans": [(clip.start, clip.end) for clip in clips],
                 "batches": {
                     kind: [source.name for source in found if not members.isdisjoint(source.spec["clips"])]
                     for kind, found in sources.items()
@@ -64,5 +81,5 @@ def plan(
         source_batches=[(source, batch.name) for source, found in sources.items() for batch in found],
         classes=sorted({clip.label for clip in table.clips}),
         data_digest=digest([(clip.id, clip.label, clip.split, clip.group) for clip in table.clips]),
-        view_digest=digest(table.clips, table.skipped, described),
+        view_digest=digest(table.clips, table.left_out, described),
     ).save(paths.plan(kind, dataset))

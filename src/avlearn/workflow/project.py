@@ -9,6 +9,8 @@ from avlearn.config.builtin import BUILTIN_DATASETS
 from avlearn.config.features import BackboneChoice, Stream
 from avlearn.config.schema import Config
 from avlearn.datasets.listing import list_dataset, stamp
+from avlearn.errors import UserError
+from avlearn.extractors.backbone import IMPORTED
 from avlearn.files import read_json
 from avlearn.hashing import digest
 from avlearn.store.ledger import Kind, Ledger
@@ -42,7 +44,11 @@ class Project:
         }
 
     def backbone_files(self, kind: Kind, dataset: str) -> list[str]:
-        return [] if kind == "flow" else [str(paths.backbone(key)) for key in self._backbones(dataset)]
+        return (
+            []
+            if kind == "flow" or self.dataset(dataset).npy
+            else [str(paths.backbone(key)) for key in self._backbones(dataset)]
+        )
 
     def weights_job(self, key: str) -> str:
         known = {k: v for name in [*self.config.datasets, *BUILTIN_DATASETS] for k, v in self._backbones(name).items()}
@@ -60,12 +66,17 @@ class Project:
         return job("planning.index", arguments, str(files.folder.resolve()), self._fingerprint(dataset))
 
     def plan_job(self, kind: Kind, dataset: str) -> str:
-        path = paths.plan(kind, dataset)
+        path, settings = paths.plan(kind, dataset), self.dataset(dataset)
+        if settings.npy and kind != "features":
+            raise UserError(f"{dataset} is given as .npy features, so it has no {kind}.")
         arguments = {
             "dataset": dataset,
             "kind": kind,
             "backbone_files": self.backbone_files(kind, dataset),
-            "keep_frames": self.dataset(dataset).keep_frames and not self.dataset(dataset).positive,
+            "imported": [
+                (stream, name) for (stream, _), name in zip(settings.array_folders, settings.array_names, strict=True)
+            ],
+            "keep_frames": settings.keep_frames and not (settings.positive or settings.npy),
             "batch_clips": self.config.compute.batch_clips,
         }
         return job("planning.plan", arguments, Plan.load(path).lost_batches() if path.exists() else [])
@@ -86,6 +97,8 @@ class Project:
             return Once("extraction.decode", {"batch": str(batch.folder)}, unless=batch.data)
         if kind == "flow":
             return Once("extraction.flow", {"batch": str(batch.folder), "device": compute.device}, unless=batch.data)
+        if not batch.data.exists() and read_json(batch.inputs)["products"][0]["family"] == IMPORTED:
+            return Once("exchange.read", {"batch": str(batch.folder)}, unless=batch.data)
         arguments = {"batch": str(batch.folder), "weights_dir": compute.weights_dir, "device": compute.device}
         return Once("extraction.extract", arguments, unless=batch.data)
 
@@ -94,3 +107,10 @@ class Project:
 
     def view_job(self, kind: Kind, dataset: str) -> str:
         return job("views.view", {"dataset": dataset, "kind": kind}, self.plan(dataset, kind).view_digest)
+
+    def data_report_job(self, dataset: str) -> str:
+        return job("data.report", {"dataset": dataset, "max_unreadable": self.dataset(dataset).max_unreadable})
+
+    def download_job(self, dataset: str) -> str:
+        arguments = {"dataset": dataset, "root": self.dataset(dataset).root, "mirror": self.config.compute.mirror}
+        return job("downloading.download", arguments)

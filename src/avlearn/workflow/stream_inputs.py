@@ -22,7 +22,7 @@ def draw(dataset: str, threads: int) -> None:
         for row in index.clips:
             if row.split == "train" and row.label not in shown and len(shown) < CLASSES:
                 (clip,) = add_flow(
-                    [decoder.decode(Source(f"{index.root}/{row.path}", row.start, row.end))], torch.device("cpu")
+                    [decoder.decode(Source(index.files(row)[0][0], row.start, row.end))], torch.device("cpu")
                 )
                 if isinstance(clip, DecodedClip):
                     shown[row.label] = clip

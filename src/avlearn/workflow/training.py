@@ -27,8 +27,6 @@ def open_run(run: dict[str, Any], device: str, threads: int) -> tuple[Learner[An
     if view.attrs["data_digest"] != run["data_digest"] or not summaries.keys() >= set(run["backbones"]):
         raise UserError(f"{run['view']} does not hold the planned clips and backbones. Delete it and run again.")
     order = [label for classes in run["phases"] for label in classes]
-    if untrained := sorted(set(order) - set(view.labels[view.splits == "train"].tolist())):
-        raise UserError(f"These classes have no readable training clips: {', '.join(untrained[:10])}.")
     any_sound = bool(view.column("has_sound")[view.splits == "train"].any())
     streams = feature_streams(dict(summaries[key] for key in run["backbones"]), any_sound)
     learner = create_learner(run["method"], run["settings"], streams, run["seed"], choose_devices(device)[0])

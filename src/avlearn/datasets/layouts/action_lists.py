@@ -14,7 +14,7 @@ def ucf101(files: DatasetFiles) -> list[Clip]:
         for _, line in lines(find_lists(files, f"{split}list0{files.fold}.txt")[0]):
             path = line.split()[0]
             clips.append(Clip(path, path.partition("/")[0], split, re.sub(r"_c\d+\.\w+$", "", path)))
-    return on_disk(files, clips, folders=1)
+    return on_disk(files, clips, fold_case=True)
 
 
 def hmdb51(files: DatasetFiles) -> list[Clip]:
@@ -27,4 +27,4 @@ def hmdb51(files: DatasetFiles) -> list[Clip]:
                 raise UserError(f"{place} should be a file's name and 0, 1 or 2, not '{line}'.")
             if flag != "0":
                 clips.append(Clip(f"{label}/{name.strip()}", label, "train" if flag == "1" else "test"))
-    return on_disk(files, clips, folders=1)
+    return on_disk(files, clips, fold_case=True)

@@ -4,14 +4,11 @@ from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.clip import Clip
 from avlearn.datasets.layouts.official import find_lists, lines, on_disk
 from avlearn.datasets.sheet import read_rows
+from avlearn.datasets.videos import stem
 from avlearn.errors import UserError
 from avlearn.hashing import digest
 
 LABELS = {"0": "other", "1": "violence"}
-
-
-def _stem(name: str) -> str:
-    return name.rpartition("/")[2].partition(".")[0]
 
 
 def list_clips(files: DatasetFiles) -> list[Clip]:
@@ -21,14 +18,14 @@ def list_clips(files: DatasetFiles) -> list[Clip]:
         for place, row in read_rows(path, ("name", "violence")):
             if row["violence"] not in LABELS:
                 raise UserError(f"{place}: violence should be 0 or 1, not '{row['violence']}'.")
-            labels[_stem(row["name"])] = LABELS[row["violence"]]
+            labels[stem(row["name"])] = LABELS[row["violence"]]
 
     clips = []
     for split, name in (("train", "devset"), ("test", "testset")):
         for place, line in lines(find_lists(files, f"shots-{name}-nl.txt")[0]):
-            if (stem := _stem(line)) not in labels:
-                raise UserError(f"{place}: {stem} is in neither ACCEDEviolence.txt nor MEDIAEVALviolence.txt.")
-            clips.append(Clip(f"data/{stem}.mp4", labels[stem], split))
+            if (shot := stem(line)) not in labels:
+                raise UserError(f"{place}: {shot} is in neither ACCEDEviolence.txt nor MEDIAEVALviolence.txt.")
+            clips.append(Clip(f"data/{shot}.mp4", labels[shot], split))
 
     held_out = set()
     for label in LABELS.values():

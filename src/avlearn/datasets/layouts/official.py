@@ -1,12 +1,14 @@
 """What the layouts of published datasets share: finding their lists, and their videos in any copy."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from avlearn.config.schema import DatasetFiles
+from avlearn.datasets.arrays import clip_files
 from avlearn.datasets.clip import Clip
 from avlearn.datasets.sheet import read_text
-from avlearn.datasets.videos import find_videos
+from avlearn.datasets.videos import stem
 from avlearn.errors import UserError
 
 
@@ -35,12 +37,24 @@ def lines(path: Path) -> list[tuple[str, str]]:
     return [(f"{path}, line {number}", line.strip()) for number, line in numbered if line.strip()]
 
 
-def on_disk(files: DatasetFiles, listed: Iterable[Clip], folders: int = 0) -> list[Clip]:
-    """Match by stem and `folders` parent folders, since copies are nested in other folders and re-encoded."""
+def on_disk(files: DatasetFiles, listed: Iterable[Clip], fold_case: bool = False) -> list[Clip]:
+    """Match by stem, since copies are moved about and re-encoded. The parent folder tells namesakes apart."""
 
-    def key(path: str) -> tuple[str, ...]:
-        *parents, stem = path.rpartition(".")[0].split("/")
-        return *(name.lower() for name in parents[len(parents) - folders :]), stem.lower() if folders else stem
+    def key(path: str) -> tuple[str, str]:
+        return path.rpartition("/")[0].rpartition("/")[2].lower(), stem(path).lower() if fold_case else stem(path)
 
-    paths = {key(path): path for path in find_videos(files.folder)}
-    return [clip._replace(path=paths.get(key(clip.path), clip.path)) for clip in dict.fromkeys(listed)]
+    clips = list(listed)
+    by_place = {key(path): path for path in clip_files(files)}
+    namesakes = Counter(name for _, name in {key(clip.path) for clip in clips})
+    by_stem = {name: path for (_, name), path in by_place.items() if namesakes[name] == 1}
+    places = (key(clip.path) for clip in clips)
+    return [
+        clip._replace(path=by_place.get(at) or by_stem.get(at[1], clip.path))
+        for clip, at in zip(clips, places, strict=True)
+    ]
+
+
+def split_if_whole(clips: list[Clip], found: set[str]) -> list[Clip]:
+    """The lists that have videos. If that is one, its clips are left to be split."""
+    present = {clip.split for clip in clips if clip.path in found}
+    return clips if len(present) > 1 else [clip._replace(split="") for clip in clips if clip.split in present]

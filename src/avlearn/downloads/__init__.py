@@ -1,0 +1,1 @@
+"""Fetching the datasets that have direct public archives."""

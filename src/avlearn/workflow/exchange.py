@@ -1,0 +1,89 @@
+"""The jobs that read features from folders of per-clip `.npy` files, and that write them in that form."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import yaml
+
+from avlearn.datasets.arrays import read_snippets
+from avlearn.datasets.clip import Clip
+from avlearn.datasets.index import Index
+from avlearn.datasets.videos import stem
+from avlearn.extractors.backbone import Backbone
+from avlearn.files import atomic, write_text
+from avlearn.hashing import digest
+from avlearn.media.grid import SNIPPETS, Unreadable
+from avlearn.progress import progress
+from avlearn.report.table import Table
+from avlearn.store.view import FeatureView
+from avlearn.threads import chunks, map_ahead, thread_pool
+from avlearn.workflow import paths
+from avlearn.workflow.remainder import Remainder
+
+BLOCK_CLIPS = 512
+
+
+def read(batch: str, threads: int) -> None:
+    todo = Remainder(batch)
+    backbones = [Backbone.model_validate(product) for product in todo.products]
+
+    def record(files: list[Any]) -> dict[str, Any]:
+        try:
+            rows = {b.id: read_snippets(files[b.architecture["folder"]][0], b.architecture["width"]) for b in backbones}
+        except Unreadable as reason:
+            return reason.facts()
+        has_sound = any(rows[b.id].any() for b in backbones if b.modality == "sound")
+        return {"seconds": float(SNIPPETS), "has_sound": has_sound, "decoded_share": 1.0, **rows}
+
+    with thread_pool(threads) as pool:
+        todo.write(map_ahead(pool, record, todo.files, 4 * threads), "importing")
+
+
+def _file_names(clips: list[Clip]) -> dict[str, str]:
+    """By clip name: its video's stem, as the field names them, with more where that is not unique."""
+    stems = {
+        clip.name: stem(clip.name.removesuffix(clip.span)) + clip.span.replace("#t=", "_").replace(",", "_")
+        for clip in clips
+    }
+    namesakes = Counter(name.casefold() for name in stems.values())
+    return {
+        key: f"{name}.npy" if namesakes[name.casefold()] == 1 else f"{name}_{digest(key)[:8]}.npy"
+        for key, name in stems.items()
+    }
+
+
+def write(dataset: str, threads: int) -> None:
+    view = FeatureView(paths.view("features", dataset))
+    names, has_sound = view.column("clip").tolist(), view.column("has_sound")
+    files, folders = _file_names(Index.load(paths.index(dataset)).clips), dict[str, list[str]]()
+    with atomic(paths.exported(dataset)) as folder:
+        for variable, backbone in view.attrs["backbones"].items():
+            if "feeds" in backbone:
+                continue
+            (folder / variable).mkdir(parents=True)
+            folders.setdefault(backbone["stream"], []).append(variable)
+            for row, steps in enumerate(progress(_rows(view, variable, backbone), variable, "clip", len(names))):
+                silent = backbone["modality"] == "sound" and not has_sound[row]
+                np.save(folder / variable / files[names[row]], np.zeros_like(steps) if silent else steps)
+        columns = [
+            [f"./{files[name]}" for name in names],
+            *(view.column(key).tolist() for key in ("label", "split", "group")),
+        ]
+        write_text(
+            folder / "clips.csv",
+            Table("", ["path", "label", "split", "group"], list(map(list, zip(*columns, strict=True)))).csv(),
+        )
+        entry = {"root": ".", "layout": "table", "npy": folders}
+        write_text(folder / "config.yaml", yaml.safe_dump({"datasets": {dataset: entry}}, sort_keys=False))
+
+
+def _rows(view: FeatureView, variable: str, backbone: dict[str, Any]) -> Iterator[np.ndarray]:
+    """float32. A snippet that is the mean of several frames stands once for each, as loaders of 80 frames expect."""
+    rows = np.arange(len(view.labels))
+    if "steps_a_second" in backbone:
+        clips = view.timelines(variable, rows)
+    else:
+        clips = (clip for block in chunks(rows, BLOCK_CLIPS) for clip in view.read(variable, np.array(block)))
+    return (clip.astype(np.float32).repeat(backbone.get("frames_averaged", 1), axis=0) for clip in clips)

@@ -1,0 +1,48 @@
+"""The clips of a batch that an earlier attempt has not written."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from avlearn.datasets.listing import stamp
+from avlearn.errors import UserError
+from avlearn.files import read_json
+from avlearn.media.grid import Source
+from avlearn.progress import progress
+from avlearn.store.batch import BatchWriter
+from avlearn.store.ledger import Batch, Kind, Ledger
+from avlearn.store.reader import BatchReader
+from avlearn.workflow import paths
+
+log = logging.getLogger(__name__)
+
+
+class Remainder:
+    def __init__(self, folder: str) -> None:
+        self._batch = Batch(Path(folder))
+        self._inputs, spec = read_json(self._batch.inputs), self._batch.spec
+        self.products = self._inputs["products"]
+        self._writer = BatchWriter(self._batch.data, spec["clips"], self._inputs["timelines"])
+        self._done = self._writer.written
+        self.clips, self.files = spec["clips"][self._done :], self._inputs["files"][self._done :]
+        spans = self._inputs["spans"][self._done :]
+        self.sources = [Source(files[0][0], *span) for files, span in zip(self.files, spans, strict=True)]
+
+    def reader(self, kind: Kind) -> BatchReader | None:
+        names = self._inputs["batches"].get(kind)
+        return BatchReader([Ledger(paths.STORE, kind).batch(name) for name in names]) if names else None
+
+    def write(self, records: Iterable[dict[str, Any]], title: str, note: Callable[[], Any] = dict) -> None:
+        counted = progress(records, title, "clip", len(self._batch.spec["clips"]), self._done)
+        self._writer.write(self._checked(counted), note)
+
+    def _checked(self, records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        for record, files in zip(records, self.files, strict=True):
+            # A file that changed since it was hashed must not be stored under its old content's digest.
+            for path, indexed in files:
+                if stamp(path) != tuple(indexed):
+                    raise UserError(f"{path} changed while the workflow was running. Run it again.")
+            if "error" in record:
+                log.warning("skipping %s: %s", files[0][0], record["error"])
+            yield record

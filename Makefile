@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint test-slow test-gpu bench
+.PHONY: install demo test lint test-slow test-faults test-slurm test-conda slurm-start slurm-stop test-gpu bench
 
 install: $(INSTALLED)
 
@@ -27,6 +27,18 @@ test: lint
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow
+
+test-faults: $(INSTALLED)
+	$(BIN)/python tests/faults.py
+
+slurm-start slurm-stop:
+	tests/slurm.sh $(@:slurm-%=%)
+
+test-slurm: $(INSTALLED) slurm-start
+	$(BIN)/pytest -m slurm; status=$$?; tests/slurm.sh stop; exit $$status
+
+test-conda: $(INSTALLED)
+	$(BIN)/pytest -m conda
 
 test-gpu: $(INSTALLED)
 	PYTHON=$(BIN)/python benchmarks/gpu.sh

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
-from avlearn.config.file import holds_settings
+from avlearn.config.file import read_settings
 from avlearn.workflow.terminal import explained, print_errors, print_tables
 
 min_version("9.27")
 
 STARTED = time.time() - 1  # file times are coarser than the clock
 
-if explained(holds_settings)(Path("config.yaml")):
+if explained(read_settings)(Path("config.yaml")):
 
     configfile: "config.yaml"
 
@@ -33,6 +33,12 @@ include: "workflow/rules/train.smk"
 include: "workflow/rules/detect.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/studies.smk"
+
+
+onstart:
+    if workflow.local_exec and len(GPUS) > 1:
+        workflow.register_resource("gpu", len(GPUS))
+        gpus.share(GPUS)
 
 
 onsuccess:

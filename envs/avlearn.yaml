@@ -22,6 +22,7 @@ dependencies:
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - tabulate==0.10.0
+      - tensorboard==2.22.0
       - threadpoolctl==3.8.0
       - timm==1.0.32
       - torch==2.14.1

@@ -1,6 +1,9 @@
 """What several test files share."""
 
+import contextlib
+import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -10,6 +13,7 @@ from pathlib import Path
 import torch
 import yaml
 
+from avlearn import cli
 from avlearn.config.methods import METHODS, UPPER_BOUNDS, StreamTraining
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.listing import list_dataset
@@ -95,22 +99,43 @@ def ffmpeg(*arguments):
     return subprocess.run(command, check=True, capture_output=True).stdout
 
 
+def tiny_backbone(workdir, name="tiny", seed=0):
+    """A very small ResNet with seeded weights, in the working directory's weights folder."""
+    import timm
+    from timm.models._hub import save_for_hf
+
+    torch.manual_seed(seed)
+    save_for_hf(timm.create_model("test_resnet"), workdir / "weights/own" / name, safe_serialization=True)
+    return f"own/{name}"
+
+
 class Workdir:
     """A working directory in which the real Snakefile runs."""
 
     def __init__(self, folder, **config):
-        self.folder, self.config = Path(folder), config
+        self.folder, self.config, self.checkout = Path(folder), config, REPOSITORY
 
-    def attempt(self, *arguments, cores=2):
+    def start(self, *arguments, cores=2, environment=(), **options):
         (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config))
-        command = [sys.executable, "-m", "snakemake", "-s", REPOSITORY / "Snakefile", "-d", self.folder]
-        ran = subprocess.run([*command, "--cores", str(cores), *arguments], capture_output=True, text=True)
-        self.output = ran.stdout + ran.stderr
-        return ran.returncode
+        command = [sys.executable, "-m", "snakemake", "-s", self.checkout / "Snakefile", "-d", self.folder]
+        variables = os.environ | {"PYTHONPATH": str(self.checkout / "src")} | dict(environment)
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+        return subprocess.Popen([*command, *arguments, "--cores", str(cores)], env=variables, **options)
 
-    def run(self, *arguments, cores=2):
+    def attempt(self, *arguments, **options):
+        with self.start(*arguments, **options) as process:
+            self.output = process.communicate()[0]
+        return process.returncode
+
+    def command(self, *arguments):
+        """The exit status and the output of an `avlearn` command on this directory."""
+        (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config))
+        with contextlib.redirect_stdout(io.StringIO()) as output, contextlib.redirect_stderr(output):
+            return cli.main([*arguments, "-d", str(self.folder)]), output.getvalue()
+
+    def run(self, *arguments, **options):
         """How many jobs of each rule ran."""
-        assert self.attempt(*arguments, cores=cores) == 0, self.output[-6000:]
+        assert self.attempt(*arguments, **options) == 0, self.output[-6000:]
         return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", self.output))
 
     def read(self, path):

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from helpers import REPOSITORY
 
-from avlearn.config.file import holds_settings
+from avlearn.config.file import read_settings
 from avlearn.config.methods import Training
 from avlearn.config.schema import Compute, Config, Dataset, Experiment, Split
 from avlearn.errors import UserError
@@ -44,10 +44,10 @@ def test_a_mistake_is_named_with_its_cure(text, message):
 
 def test_invalid_yaml_is_placed_and_an_empty_file_is_fine(tmp_path):
     (tmp_path / "config.yaml").write_text("# nothing yet")
-    assert not holds_settings(tmp_path / "config.yaml")
+    assert not read_settings(tmp_path / "config.yaml")
     (tmp_path / "config.yaml").write_text("training:\n\tepochs: 3")
     with pytest.raises(UserError, match="line 2"):
-        holds_settings(tmp_path / "config.yaml")
+        read_settings(tmp_path / "config.yaml")
 
 
 def test_the_shipped_config_shows_every_key_with_its_default():

@@ -7,6 +7,7 @@ import xarray
 from avlearn.datasets.clip import Clip
 from avlearn.errors import UserError
 from avlearn.store import batch as batch_module
+from avlearn.store.arrays import check_whole
 from avlearn.store.batch import BatchWriter
 from avlearn.store.ledger import Ledger
 from avlearn.store.reader import BatchReader
@@ -78,6 +79,7 @@ def test_an_interrupted_batch_is_invisible_and_resumes(ledger, monkeypatch):
     writer = BatchWriter(batch.data, numbers(6))
     assert writer.written == 4
     writer.write(record(clip, ["a"]) for clip in numbers(4, 6))
+    check_whole(batch.data)
     reader = BatchReader([batch])
     assert reader.errors == {"0": "broken"}
     assert reader.read(numbers(1, 6), "a", "a")[:, 0, 0].tolist() == [1.25, 2.25, 3.25, 4.25, 5.25]
@@ -104,10 +106,11 @@ def test_a_view_gathers_rows_across_batches_and_opens_in_xarray(view):
     assert dataset.label.values.tolist() == ["NA"] * 5
 
 
-@pytest.mark.parametrize(
-    "damage", [lambda chunk: chunk.unlink(), lambda chunk: chunk.write_bytes(chunk.read_bytes()[:-3])]
-)
-def test_damage_is_never_read_as_features(view, damage):
-    damage(view / "a/c/0/0/0")
+@pytest.mark.parametrize("file", ["a/c.0.0.0", "has_sound/c.0", "label/c.0", "zarr.json"])
+@pytest.mark.parametrize("kept", [None, 0, -3])
+def test_damage_is_never_read_as_data(view, file, kept):
+    (view / file).unlink() if kept is None else (view / file).write_bytes((view / file).read_bytes()[:kept])
     with pytest.raises(UserError, match="is damaged"):
-        FeatureView(view).read("a", np.arange(5))
+        check_whole(view)
+    with pytest.raises(UserError, match="is damaged"):
+        FeatureView(view).read(file.partition("/")[0], np.arange(5))

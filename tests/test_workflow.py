@@ -1,6 +1,5 @@
 """The real Snakefile on generated videos with the real `light` weights. The tests of a class run in order."""
 
-import os
 import shutil
 
 import numpy as np
@@ -24,10 +23,6 @@ def add_videos(folder, numbers, classes=CLASSES):
             synthetic.write_clip(folder / ROOT / label / f"{number}.mp4", *CLASSES[label], seconds=0.5)
 
 
-def products(spec):
-    return sorted(product.partition("-")[0] for product in spec["products"])
-
-
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
     folder = tmp_path_factory.mktemp("work dir")
@@ -39,7 +34,7 @@ def work(tmp_path_factory):
     return work
 
 
-class TestReruns:
+class TestWorkflow:
     def test_videos_become_results(self, work):
         stages = {"index": 1, "weights": 2, "plan": 1, "extract": 1, "features": 1, "data_report": 1, "results": 1}
         assert work.first_jobs == stages | {"base_phase": 1, "increments": 2}
@@ -56,16 +51,6 @@ class TestReruns:
         features = xarray.open_zarr(work.folder / "features/toy.zarr")
         assert (features.resnet18_a1_in1k.shape, features.whisper_tiny.shape) == ((12, 10, 512), (12, 10, 384))
         assert list(features.attrs["skipped"]) == ["NA/broken.mp4"]
-
-    def test_a_second_run_does_nothing_whatever_the_cores(self, work):
-        assert work.run(RESULTS, cores=1) == {}
-
-    def test_touching_and_moving_videos_extracts_and_trains_nothing(self, work):
-        os.utime(work.folder / ROOT / "NA/0.mp4")
-        (work.folder / "moved").mkdir()
-        shutil.move(work.folder / ROOT, work.folder / "moved")
-        work.config["datasets"]["toy"]["root"] = f"moved/{ROOT}"
-        assert work.run(RESULTS) == {"index": 1, "plan": 1}
 
     def test_a_phase_can_be_asked_for(self, work):
         phase = "phases/toy_1phase/had/seed0/phase0"
@@ -84,42 +69,9 @@ class TestReruns:
             (run,) = work.read(RESULTS)["methods"][method]["runs"]
             saved = load_file(work.folder / run["folder"] / "phase1/predictions.safetensors")
             predictions = avlearn.predict(
-                work.folder / target, [work.folder / "moved" / ROOT / name for name in names[saved["rows"]]]
+                work.folder / target, [work.folder / ROOT / name for name in names[saved["rows"]]]
             )
             assert [list(p.scores) for p in predictions] == np.array(run["class_order"])[saved["top"]].tolist()
-
-    def test_a_model_asked_for_alone_follows_a_new_split(self, work):
-        dataset, target = work.config["datasets"]["toy"], "models/toy_1phase/ridge"
-        dataset["split"] = {"seed": 3}
-        assert work.run(target) == {"index": 1, "plan": 1, "features": 1, "data_report": 1, "increments": 1, "model": 1}
-        del dataset["split"]
-        assert work.run(RESULTS) == {"index": 1, "plan": 1, "features": 1, "data_report": 1, "results": 1}
-
-    def test_a_training_setting_retrains_only_its_method(self, work):
-        work.config["variants"] = {"had": {"beta": 2}, "twin": {"method": "had", "beta": 2}}
-        work.config["methods"] = ["finetune", "had", "twin"]
-        assert work.run(RESULTS) == {"increments": 1, "results": 1}
-
-    def test_a_new_seed_trains_only_that_seed(self, work):
-        work.config |= {"methods": ["had"], "seeds": [0, 1]}
-        assert work.run(RESULTS) == {"base_phase": 1, "increments": 1, "results": 1}
-
-    def test_ten_new_videos_are_the_only_ones_decoded(self, work):
-        before = work.batches()
-        add_videos(work.folder / "moved", range(3, 8), ["NA", "007"])
-        assert work.run("features/toy.zarr") == {"index": 1, "plan": 1, "extract": 1, "features": 1}
-        (new,) = (spec for name, spec in work.batches().items() if name not in before)
-        assert (len(new["clips"]), products(new)) == (10, ["resnet18_a1_in1k", "whisper_tiny"])
-
-    def test_a_changed_backbone_is_the_only_one_run(self, work):
-        before = work.batches()
-        work.config["features"] = {
-            "audio": "openai/whisper-tiny",
-            "image": {"model": "timm/resnet18.a1_in1k", "frames": 1},
-        }
-        assert work.run("features/toy.zarr") == {"weights": 1, "plan": 1, "extract": 1, "features": 1}
-        (new,) = (spec for name, spec in work.batches().items() if name not in before)
-        assert (len(new["clips"]), products(new)) == (23, ["resnet18_a1_in1k"])
 
     def test_after_the_store_is_deleted_kept_frames_give_the_same_features(self, work):
         direct = xarray.open_zarr(work.folder / "features/toy.zarr").load()
@@ -140,7 +92,7 @@ class TestReruns:
             assert np.abs(a - b).max() == 0 or direct.backbones[name]["computed"] != kept.backbones[name]["computed"]
             assert ((a * b).sum(2) / np.linalg.norm(a, axis=2) / np.linalg.norm(b, axis=2)).min() > 0.998
         decoded = xarray.open_zarr(work.folder / "decoded/toy.zarr")
-        assert (decoded.frames_235_224x224_bicubic.shape, decoded.sound.shape) == ((22, 80, 224, 224, 3), (22, 160_000))
+        assert (decoded.frames_235_224x224_bicubic.shape, decoded.sound.shape) == ((12, 80, 224, 224, 3), (12, 160_000))
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from avlearn.teaching.model import Model
     from avlearn.teaching.prediction import Prediction, predict
 
+__version__ = "0.2.0"
 __all__ = ["Detector", "IncrementalRidge", "Model", "Prediction", "UserError", "learn", "predict"]
 
 # These import torch, which the Snakefile and `--help` must not wait for.

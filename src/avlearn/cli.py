@@ -1,10 +1,12 @@
 """The `avlearn` command."""
 
 import argparse
+import contextlib
 import json
 import logging
 import os
 import sys
+from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -59,6 +61,20 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("--window", type=float, metavar="SECONDS", help="label windows this long; 0 for whole videos")
     predict.add_argument("--threshold", type=float, help="for a detector: the least probability of a segment")
 
+    status = commands.add_parser("status", help="say which clips, backbones and runs are pending, and why")
+    status.set_defaults(run=_status)
+    status.add_argument("datasets", nargs="*", metavar="DATASET", help="default: all that are configured or planned")
+    status.add_argument("--config", type=_yaml, default={}, metavar="YAML", help="such as '{features: paper}'")
+
+    verify = commands.add_parser("verify", help="find damaged stores and set them aside; exits with 1 if there are any")
+    verify.set_defaults(run=_verify)
+
+    clean = commands.add_parser("clean", help="list the batches and runs that nothing uses")
+    clean.set_defaults(run=_clean)
+    clean.add_argument("--yes", action="store_true", help="and remove them")
+
+    for command in (status, verify, clean):
+        command.add_argument("-d", "--directory", default=".", help="the working directory")
     for command in (learn, predict):
         command.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
         command.add_argument("--threads", type=_positive, help="default: all cores")
@@ -69,6 +85,39 @@ def _parser() -> argparse.ArgumentParser:
 def _learn(**options: Any) -> int:
     avlearn.learn(**options)
     return 0
+
+
+def _status(datasets: list[str], config: Any, directory: str) -> int:
+    from avlearn.upkeep.status import status
+
+    if not isinstance(config, dict):
+        raise UserError("Write --config as YAML keys and values, such as '{features: paper}'.")
+    logging.getLogger("avlearn").setLevel(logging.ERROR)
+    with contextlib.chdir(directory):
+        _show(status(datasets, config))
+    return 0
+
+
+def _verify(directory: str) -> int:
+    from avlearn.upkeep.verify import verify
+
+    with contextlib.chdir(directory):
+        stores, problems = verify(threads=4)
+    _show([*problems, f"Stores read: {stores}. Problems: {len(problems)}."])
+    return SOME_FILES_FAILED if problems else 0
+
+
+def _clean(yes: bool, directory: str) -> int:
+    from avlearn.upkeep.clean import clean
+
+    with contextlib.chdir(directory):
+        _show(clean(remove=yes))
+    return 0
+
+
+def _show(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(_printable(line), flush=True)
 
 
 def _predict(top: int | None, **options: Any) -> int:

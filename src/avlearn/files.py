@@ -10,13 +10,18 @@ from pathlib import Path
 from typing import Any
 
 PathLike = str | os.PathLike[str]
+SCRATCH = "." + "[0-9a-f]" * 8 + ".*"
+
+
+def scratch_name(path: Path) -> Path:
+    return path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch name for a file or folder, and rename it to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    scratch = scratch_name(path)
     try:
         yield scratch
         if not scratch.is_dir():

@@ -1,13 +1,17 @@
+from pathlib import Path
+
 from avlearn.config.schema import NAME_PATTERN
 from avlearn.downloads.catalogue import REMOTES
 from avlearn.studies.catalogue import PAGES, STUDIES
-from avlearn.workflow import paths
+from avlearn.workflow import gpus, invocation, paths, resources
 from avlearn.workflow.detectors import Detectors
 from avlearn.workflow.environment import export_python
 from avlearn.workflow.experiments import Experiments
 from avlearn.workflow.job import job
 from avlearn.workflow.project import Project
 
+if workflow.is_main_process:
+    invocation.begin()
 export_python()
 
 ENVIRONMENT = "../../envs/avlearn.yaml"
@@ -23,6 +27,38 @@ def await_plan(kind, dataset):
 
 project = explained(lambda values: Project(values, await_plan))(config)
 experiments, detectors = Experiments(project), Detectors(project)
+
+# Rules that can use a GPU ask for one. On this machine that counts only if there are several to divide.
+GPU = int(project.config.compute.device != "cpu")
+GPUS = gpus.local_gpus() if GPU else []
+
+
+def extraction_threads(w):
+    if workflow.non_local_exec or workflow.remote_exec:
+        return resources.CLUSTER_THREADS
+    return max(1, (workflow.cores or 1) // max(1, len(GPUS)))
+
+
+def until_made(output, inputs):
+    """A result that is named by its digest needs nothing once it exists, so what it was made from may come and go."""
+    is_forced = workflow.dag_settings and workflow.dag_settings.forceall
+    return explained(lambda w: [] if not is_forced and Path(str(output).format(**w)).exists() else inputs(w))
+
+
+def features_for(output):
+    return ancient(until_made(output, lambda w: paths.training_data(w.dataset)))
+
+
+def needs(function):
+    return resources.requested(explained(function))
+
+
+def view_needs(kind):
+    return needs(lambda w: resources.of_view(project.plan(w.dataset, kind)))
+
+
+def run_needs(run_of):
+    return needs(lambda w: resources.of_run(run_of(w), project.plan(w.dataset), GPU))
 
 
 def named_run(w):

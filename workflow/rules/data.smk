@@ -26,6 +26,8 @@ rule export_npy:
         job=lambda w: job("exchange.write", {"dataset": w.dataset}),
     log:
         "logs/export_npy/{dataset}.log",
+    resources:
+        **view_needs("features"),
     conda:
         ENVIRONMENT
     shell:

@@ -1,18 +1,20 @@
 # Vocabularies and cues are named by the digest of their data, settings and code, so the feature store is an ancient input.
+VOCABULARY = paths.vocabulary("{dataset}", "{cue}", "{digest}")
+CUE = paths.cue("{dataset}", "{cue}", "{digest}")
 
 
 rule vocabulary:
     """Fit audio words, or Gaussians, to a sample of the training clips' MFCCs."""
     input:
-        ancient(FEATURES),
+        features_for(VOCABULARY),
     output:
-        paths.vocabulary("{dataset}", "{cue}", "{digest}"),
+        VOCABULARY,
     params:
         job=explained(lambda w: detectors.vocabulary_job(w.dataset, w.cue)),
     log:
         "logs/vocabulary/{dataset}/{cue}_{digest}.log",
     resources:
-        mem_mb=4000,
+        **needs(lambda w: resources.of_cue(project.plan(w.dataset))),
     conda:
         ENVIRONMENT
     shell:
@@ -21,10 +23,10 @@ rule vocabulary:
 
 use rule vocabulary as cue with:
     input:
-        ancient(FEATURES),
-        explained(lambda w: detectors.vocabularies(w.dataset, w.cue)),
+        features_for(CUE),
+        until_made(CUE, lambda w: detectors.vocabularies(w.dataset, w.cue)),
     output:
-        paths.cue("{dataset}", "{cue}", "{digest}"),
+        CUE,
     params:
         job=explained(lambda w: detectors.cue_job(w.dataset, w.cue)),
     log:

@@ -6,9 +6,9 @@ rule decode:
         job=lambda w: project.batch_job("frames", w.digest),
     log:
         "logs/decode/{digest}.log",
-    threads: 32
+    threads: extraction_threads
     resources:
-        mem_mb=lambda w, threads: 2000 + 500 * threads,
+        **needs(lambda w: resources.of_batch("frames", w.digest, False)),
     conda:
         ENVIRONMENT
     shell:
@@ -22,6 +22,9 @@ use rule decode as solve_flow with:
         job=lambda w: project.batch_job("flow", w.digest),
     log:
         "logs/solve_flow/{digest}.log",
+    resources:
+        **needs(lambda w: resources.of_batch("flow", w.digest, GPU)),
+        gpu=GPU,
 
 
 rule extract:
@@ -34,9 +37,10 @@ rule extract:
         job=lambda w: project.batch_job("features", w.digest),
     log:
         "logs/extract/{digest}.log",
-    threads: workflow.cores or 1  # one job has the machine, and so every GPU
+    threads: extraction_threads
     resources:
-        mem_mb=lambda w, threads: 6000 + 500 * threads,
+        **needs(lambda w: resources.of_batch("features", w.digest, GPU)),
+        gpu=GPU,
     conda:
         ENVIRONMENT
     shell:
@@ -47,6 +51,7 @@ rule features:
     """Copy a dataset's features out of the batches into one store."""
     input:
         explained(lambda w: project.batch_markers("features", w.dataset)),
+        invocation.RECORDS_BEGAN,
     output:
         directory(paths.view("features", "{dataset}")),
     params:
@@ -54,7 +59,7 @@ rule features:
     log:
         "logs/features/{dataset}.log",
     resources:
-        mem_mb=4000,
+        **view_needs("features"),
     conda:
         ENVIRONMENT
     shell:
@@ -64,20 +69,26 @@ rule features:
 use rule features as decoded with:
     input:
         explained(lambda w: project.batch_markers("frames", w.dataset)),
+        invocation.RECORDS_BEGAN,
     output:
         directory(paths.view("frames", "{dataset}")),
     params:
         job=explained(lambda w: project.view_job("frames", w.dataset)),
     log:
         "logs/decoded/{dataset}.log",
+    resources:
+        **view_needs("frames"),
 
 
 use rule features as flow with:
     input:
         explained(lambda w: project.batch_markers("flow", w.dataset)),
+        invocation.RECORDS_BEGAN,
     output:
         directory(paths.view("flow", "{dataset}")),
     params:
         job=explained(lambda w: project.view_job("flow", w.dataset)),
     log:
         "logs/flow/{dataset}.log",
+    resources:
+        **view_needs("flow"),

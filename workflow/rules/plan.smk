@@ -1,5 +1,7 @@
 rule weights:
     """Fetch and check a backbone's weights, and record all that decides its features."""
+    input:
+        invocation.RECORDS_BEGAN,
     output:
         paths.backbone("{backbone}"),
     params:
@@ -15,6 +17,8 @@ rule weights:
 
 rule index:
     """Turn the dataset's layout into one table of clips, with content digests and a split."""
+    input:
+        invocation.RECORDS_BEGAN,
     output:
         paths.index("{dataset}"),
     params:
@@ -23,7 +27,7 @@ rule index:
         "logs/index/{dataset}.log",
     threads: 8
     resources:
-        mem_mb=4000,
+        **needs(lambda w: resources.of_files(project.file_count(w.dataset))),
     conda:
         ENVIRONMENT
     shell:

@@ -59,6 +59,8 @@ rule stream_inputs:
         job=lambda w: job("stream_inputs.draw", {"dataset": w.dataset}),
     log:
         "logs/stream_inputs/{dataset}.log",
+    resources:
+        **needs(lambda w: resources.Need(mem_mb=4000, runtime=15)),
     conda:
         ENVIRONMENT
     shell:

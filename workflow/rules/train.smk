@@ -1,19 +1,22 @@
 # A run is named by the digest of its data, backbones, settings and code, so the feature store is an ancient input.
 # Training takes one thread: runs go side by side, and their sums do not depend on --cores.
+BASE_DONE = paths.trained(paths.base_run("{dataset}", "{classes}", "{seed}", "{digest}"), 0)
+RUN_DONE = paths.trained(paths.run("{dataset}", "{increments}", "{seed}", "{digest}"), "{phase}")
 
 
 rule base_phase:
     """Train a base phase once for all the methods and protocols that train it alike."""
     input:
-        ancient(FEATURES),
+        features_for(BASE_DONE),
     output:
-        touch(paths.trained(paths.base_run("{dataset}", "{classes}", "{seed}", "{digest}"), 0)),
+        touch(BASE_DONE),
     params:
         job=explained(lambda w: experiments.training_job(stored_base(w), 0)),
     log:
         "logs/base_phase/{dataset}/base{classes}_seed{seed}_{digest}.log",
     resources:
-        mem_mb=8000,
+        **run_needs(stored_base),
+        gpu=GPU,
     conda:
         ENVIRONMENT
     shell:
@@ -22,14 +25,17 @@ rule base_phase:
 
 use rule base_phase as increments with:
     input:
-        ancient(FEATURES),
-        explained(lambda w: stored_run(w).base_markers()),
+        features_for(RUN_DONE),
+        until_made(RUN_DONE, lambda w: stored_run(w).base_markers()),
     output:
-        touch(paths.trained(paths.run("{dataset}", "{increments}", "{seed}", "{digest}"), "{phase}")),
+        touch(RUN_DONE),
     params:
         job=explained(lambda w: experiments.training_job(stored_run(w), int(w.phase))),
     log:
         "logs/increments/{dataset}/{increments}phase_seed{seed}_{digest}_{phase}.log",
+    resources:
+        **run_needs(stored_run),
+        gpu=GPU,
 
 
 rule phase:
@@ -62,7 +68,8 @@ rule model:
     log:
         "logs/model/{dataset}_{increments}phase/{method}.log",
     resources:
-        mem_mb=8000,
+        **run_needs(lambda w: experiments.first_run(w.dataset, int(w.increments), w.method)),
+        gpu=GPU,
     conda:
         ENVIRONMENT
     shell:

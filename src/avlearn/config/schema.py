@@ -79,12 +79,13 @@ class DatasetFiles(Section):
         return [(stream, folder) for stream in STREAMS for folder in (self.npy or {}).get(stream, [])]
 
     @property
-    def array_names(self) -> list[str]:
-        return [variable_name(folder) or stream for stream, folder in self.array_folders]
+    def imported(self) -> list[tuple[Stream, str]]:
+        """The stream and the variable's name of each `npy` folder."""
+        return [(stream, variable_name(folder) or stream) for stream, folder in self.array_folders]
 
     @model_validator(mode="after")
     def _distinct_folders(self) -> Self:
-        if len(set(self.array_names)) < len(self.array_names):
+        if len({name for _, name in self.imported}) < len(self.imported):
             raise ValueError("each `npy` folder needs a name of its own")
         return self
 

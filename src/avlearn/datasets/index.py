@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.clip import SPLITS, Clip
@@ -73,7 +73,7 @@ def build_index(files: DatasetFiles, hash_cache: Path | None, threads: int = 1) 
             reason = "there is no permission to read it" if listing.stamps[unread[0]][0] else "the file is empty"
             left_out.append(LeftOut(clip.name, clip.label, "unreadable", reason))
         elif files.npy:
-            clips.append(clip._replace(content=digest(files.array_names, [contents[file] for file in own])))
+            clips.append(clip._replace(content=digest(files.imported, [contents[file] for file in own])))
         else:
             clips.append(clip._replace(content=contents[clip.path]))
 
@@ -94,10 +94,23 @@ def build_index(files: DatasetFiles, hash_cache: Path | None, threads: int = 1) 
     return Index(str(root), clips, left_out, listing.stamps, listing.arrays)
 
 
+def _known(root: Path, stamps: dict[str, Stamp], cache: Path | None) -> dict[str, list[Any]]:
+    """From the dataset's cache, then from those of other datasets with this root."""
+    known: dict[str, list[Any]] = {}
+    for file in sorted(cache.parent.glob("[!.]*.json"), key=lambda file: file != cache) if cache else []:
+        if len(known) < len(stamps):
+            saved = read_json(file).get(str(root), {})
+            known |= {path: entry for path, entry in saved.items() if tuple(entry[:2]) == stamps.get(path, ())[:2]}
+    return known
+
+
+def unhashed(root: Path, stamps: dict[str, Stamp], cache: Path) -> set[str]:
+    return stamps.keys() - _known(root, stamps, cache).keys()
+
+
 def hash_files(root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int) -> dict[str, str]:
     """Digests, reading only the files whose path, size or time is new. Empty and forbidden files have none."""
-    saved = read_json(cache).get(str(root), {}) if cache and cache.exists() else {}
-    known = {path: saved[path] for path, stamp in stamps.items() if saved.get(path, [])[:2] == list(stamp[:2])}
+    known = _known(root, stamps, cache)
     unread = [path for path, stamp in stamps.items() if path not in known and stamp[0]]
 
     def hashed(paths: list[str]) -> list[tuple[str, str]]:

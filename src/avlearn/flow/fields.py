@@ -23,6 +23,15 @@ def decode(codes: Tensor) -> Tensor:
     return FLOW_MAX_PIXELS * (codes / 127).square().copysign(codes)
 
 
+def _solved(pairs: Tensor, device: torch.device) -> Tensor:
+    try:
+        return encode(tvl1(pairs.to(device))).cpu()
+    except torch.OutOfMemoryError:
+        if len(pairs) == 1:
+            raise
+    return torch.cat([_solved(half, device) for half in pairs.chunk(2)])
+
+
 def add_flow(decoded: list[DecodedClip | Unreadable], device: torch.device) -> list[DecodedClip | Unreadable]:
     """Replace the clips' frame pairs by their flow, solving all in one batch. A repeated pair is solved once."""
     clips = [clip for clip in decoded if isinstance(clip, DecodedClip)]
@@ -33,7 +42,7 @@ def add_flow(decoded: list[DecodedClip | Unreadable], device: torch.device) -> l
         [clip.pairs[FLOW_SLOTS[k]] for clip, (_, first, _) in zip(clips, distinct, strict=True) for k in first]
     )
     with _gpu if device.type == "cuda" else nullcontext():
-        codes = encode(tvl1(torch.from_numpy(pairs).to(device))).cpu()
+        codes = _solved(torch.from_numpy(pairs), device)
     for clip, (_, _, spread), own in zip(
         clips, distinct, codes.split([len(times) for times, _, _ in distinct]), strict=True
     ):

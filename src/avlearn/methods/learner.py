@@ -1,7 +1,7 @@
 """What every method is to the code that runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import ClassVar, Generic, Self, TypeVar
 
@@ -31,6 +31,7 @@ class Learner(ABC, Generic[S]):
         self.settings, self.streams, self.seed, self.device = settings, streams, seed, device
         self.phase = 0  # the one being learnt, or the next
         self.pretrained: Tensors = {}  # for streams of activations: the layers that they enter, as "stream.key"
+        self.record: Callable[[str, float, int], None] = lambda curve, value, step: None
 
     def learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None = None) -> None:
         """One phase, after which `classes` classes are known and at most `memory` clips are kept.

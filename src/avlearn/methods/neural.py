@@ -89,10 +89,17 @@ class NeuralLearner(Learner[S]):
         optimizer = torch.optim.Adam(self.parameter_groups(), settings.learning_rate, fused=True)
         loss_of = self.loss if self.old_classes else self.base_loss
         self.model.train()
-        for rows in progress(self._batches(len(clips), epochs), f"phase {self.phase}", "step", epochs * per_epoch):
+        steps = progress(self._batches(len(clips), epochs), f"phase {self.phase}", "step", epochs * per_epoch)
+        total: Tensor | float = 0.0
+        for step, rows in enumerate(steps, 1):
             optimizer.zero_grad()
-            loss_of(clips[rows]).backward()
+            loss = loss_of(clips[rows])
+            loss.backward()
             optimizer.step()
+            total = total + loss.detach()
+            if step % per_epoch == 0:  # reading it at every step would stall a GPU
+                self.record(f"loss/phase{self.phase}", float(total) / per_epoch, step // per_epoch)
+                total = 0.0
         self.model.eval().zero_grad()
         if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
             raise UserError(f"Training diverged in phase {self.phase}. Lower learning_rate, or set standardize.")

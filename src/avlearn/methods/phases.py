@@ -105,6 +105,8 @@ def _save_phase(learner: Learner[Any], data: LabelledView, seen: list[str], seco
     if "test" not in predicted:
         raise UserError(f"None of the base phase's classes has a test clip: {', '.join(seen[:10])}.")
     accuracy = {split: 100 * (p["top"][:, 0] == p["labels"]).double().mean().item() for split, p in predicted.items()}
+    for split, value in accuracy.items():
+        learner.record(f"accuracy/{split}", value, learner.phase - 1)
     weights, carried = learner.weights(), learner.carried()
     record = {
         "format": FORMAT,

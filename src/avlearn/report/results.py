@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from safetensors.numpy import load_file
 
+from avlearn import __version__
 from avlearn.config.methods import UPPER_BOUNDS
 from avlearn.datasets.clip import SPLITS
 from avlearn.files import read_json
@@ -84,7 +85,9 @@ def clip_counts(view: FeatureView) -> dict[str, int]:
 
 
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in ("avlearn", "torch", "av")}
+    return {"python": platform.python_version(), "avlearn": __version__} | {
+        name: version(name) for name in ("torch", "av")
+    }
 
 
 def _summary(method: str, runs: list[SavedRun]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import zarr
 
-from avlearn.store.batch import array, open_group, read_rows, read_spans
+from avlearn.store.arrays import array, open_group, read_rows, read_spans
 from avlearn.store.ledger import Batch
 
 

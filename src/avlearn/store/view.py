@@ -1,5 +1,6 @@
 """A dataset's own copy of its rows, in one Zarr store that xarray opens."""
 
+import shutil
 import warnings
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,17 +13,18 @@ import zarr
 from avlearn.datasets.clip import Clip
 from avlearn.files import atomic
 from avlearn.progress import progress
-from avlearn.store.batch import (
-    FACTS,
+from avlearn.store.arrays import (
     FORMAT,
     append_steps,
     array,
     blocks_of,
+    count_files,
     create_array,
     open_group,
     read_rows,
     read_spans,
 )
+from avlearn.store.batch import FACTS
 from avlearn.store.reader import BatchReader
 
 BLOCK_VALUES = 1 << 24
@@ -61,9 +63,11 @@ def write_view(
             array(group, variable.name).update_attributes(
                 {"coordinates": " ".join(list(coordinates)[1:]), **variable.attrs}
             )
+        group.update_attributes({"files": count_files(scratch)})
         # xarray warns without consolidated metadata, and Zarr warns that version 3 does not specify it.
         with warnings.catch_warnings(action="ignore"):
             zarr.consolidate_metadata(scratch)
+    shutil.rmtree(path.with_suffix(".damaged"), ignore_errors=True)
 
 
 def _copy_rows(group: zarr.Group, variable: Variable, reader: BatchReader, ids: list[str]) -> None:

@@ -9,10 +9,26 @@ import logging
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from avlearn.errors import UserError
+from filelock import FileLock
+
+from avlearn.errors import DamagedStore, UserError
+from avlearn.hashing import digest
+from avlearn.workflow.gpus import own_gpu
+from avlearn.workflow.invocation import STATE
 
 log = logging.getLogger("avlearn")
+
+
+def run(job: dict[str, Any], threads: int) -> None:
+    # A job can outlive a killed Snakemake, and meet its twin from the next start.
+    with FileLock(STATE / "locks" / digest(job.get("unless") or job)):
+        if job.get("unless") and Path(job["unless"]).exists():
+            return
+        module, _, function = job["call"].partition(".")
+        with own_gpu(job["arguments"].get("device", "cpu") != "cpu"):
+            getattr(import_module(f"avlearn.workflow.{module}"), function)(**job["arguments"], threads=threads)
 
 
 def main() -> int:
@@ -28,21 +44,19 @@ def main() -> int:
     log.handlers, log.propagate = [to_file, to_terminal], False
     log.setLevel(logging.DEBUG)
 
-    job = arguments.job
-    # Snakemake reruns a job for reasons that do not touch its content-addressed result.
-    if job.get("unless") and Path(job["unless"]).exists():
-        return 0
-    module, _, function = job["call"].partition(".")
     try:
-        getattr(import_module(f"avlearn.workflow.{module}"), function)(**job["arguments"], threads=arguments.threads)
+        run(arguments.job, arguments.threads)
+    except DamagedStore as error:
+        error.set_aside()
+        log.error("%s Run the same command to make it again.", error)
     except (UserError, OSError) as error:
         log.debug("where it was raised:", exc_info=True)
         log.error("%s", error)
-        return 1
     except Exception:
-        log.exception("%s failed", job["call"])
-        return 1
-    return 0
+        log.exception("%s failed", arguments.job["call"])
+    else:
+        return 0
+    return 1
 
 
 if __name__ == "__main__":

@@ -73,8 +73,11 @@ class Detectors:
             "settings": settings.detection.model_dump(),
         }
 
+    def cue_files(self, dataset: str) -> dict[str, Path]:
+        return {name: Path(self._cue(dataset, name)["output"]) for name in self._cues(dataset)}
+
     def system_inputs(self, dataset: str) -> list[Path]:
-        return [*paths.training_data(dataset), *(Path(file) for _, file in self._system(dataset)["cues"])]
+        return [*paths.training_data(dataset), *self.cue_files(dataset).values()]
 
     def results_job(self, dataset: str) -> str:
         return job("detection_outputs.results", self._system(dataset) | {"note": self._settings(dataset).note})

@@ -2,17 +2,24 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+from avlearn.hashing import digest
 from avlearn.workflow.code import PACKAGE
+from avlearn.workflow.invocation import STATE
 
 
 def export_python() -> None:
     # Snakemake's own Python, even if its environment is not activated. A conda environment still comes first.
     _prepend("PATH", Path(sys.executable).parent)
-    # That conda environment holds only the libraries.
-    if PACKAGE.parent.name == "src":
-        _prepend("PYTHONPATH", PACKAGE.parent)
+    # That conda environment holds only the libraries, and must not see those that lie beside an installed avlearn.
+    folder = PACKAGE.parent
+    if folder.name != "src":
+        (folder := STATE.absolute() / f"path-{digest(str(PACKAGE))}").mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            (folder / PACKAGE.name).symlink_to(PACKAGE)
+    _prepend("PYTHONPATH", folder)
 
 
 def _prepend(variable: str, folder: Path) -> None:

@@ -42,7 +42,7 @@ class Experiments:
             )
         return list(self._config.datasets)
 
-    def _protocols(self, dataset: str) -> list[int]:
+    def protocols(self, dataset: str) -> list[int]:
         return default_increments(self._project.dataset(dataset), len(self._project.plan(dataset).classes))
 
     def default_targets(self) -> list[Path]:
@@ -51,7 +51,7 @@ class Experiments:
     def results_of(self, dataset: str) -> list[Path]:
         if self._project.dataset(dataset).positive:
             return [paths.detection(dataset)]
-        return [paths.results(dataset, increments) for increments in self._protocols(dataset)]
+        return [paths.results(dataset, increments) for increments in self.protocols(dataset)]
 
     # Runs.
 
@@ -156,7 +156,7 @@ class Experiments:
         return job("reporting.results", {"dataset": dataset, "protocol": protocol})
 
     def _study(self, dataset: str, name: str) -> tuple[list[int], dict[str, Arm]]:
-        study, protocols = STUDIES[name], self._protocols(dataset)
+        study, protocols = STUDIES[name], self.protocols(dataset)
         arms = study.arms | (self._configured(dataset) if study.with_configured_methods else {})
         arms = {
             key: arm

@@ -72,7 +72,7 @@ def extract(batch: str, weights_dir: str, device: str, threads: int) -> None:
     backbones = [Backbone.model_validate(product) for product in todo.products]
     frames, wanted = todo.reader("frames"), wanted_frames(backbones)
     flows = todo.reader("flow") if any(backbone.needs_flow for backbone in backbones) else None
-    with Embedder(backbones, Path(weights_dir).expanduser(), device, threads) as embedder:
+    with Embedder(backbones, Path(weights_dir).expanduser(), device, threads, todo.precisions()) as embedder:
 
         def load(row: int) -> DecodedClip | Unreadable:
             key = todo.clips[row]

@@ -1,5 +1,6 @@
 """Where things lie in a working directory. The same functions give the rules their patterns."""
 
+import re
 from pathlib import Path
 
 STORE = Path("store")
@@ -52,6 +53,13 @@ def base_run(dataset: str, classes: int | str, seed: int | str, digest: str) -> 
 
 def run(dataset: str, increments: int | str, seed: int | str, digest: str) -> Path:
     return STORE / "runs" / dataset / f"{increments}phase" / f"seed{seed}" / digest
+
+
+def curves(run_folder: Path, method: str) -> Path:
+    *_, dataset, protocol, seed, digest = run_folder.parts
+    return Path(
+        "logs", "tensorboard", dataset, protocol, f"{re.sub(r'[^A-Za-z0-9_]', '_', method)}_{seed}_{digest[:6]}"
+    )
 
 
 def trained(run_folder: Path, phase: int | str) -> Path:

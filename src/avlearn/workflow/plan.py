@@ -1,38 +1,71 @@
 """The checkpoint: which batches a dataset needs, and digests of what they will hold."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel
 
+from avlearn.datasets.clip import SPLITS, Clip
 from avlearn.extractors.backbone import Backbone
 from avlearn.files import write_text
+from avlearn.hashing import digest
 from avlearn.store.ledger import Batch, Kind, Ledger
 from avlearn.workflow import paths
 
 
-class Plan(BaseModel):
+class PlannedBatches(BaseModel):
+    """The part of a plan that is read before the plan is known to be up to date."""
+
     kind: Kind
-    backbones: list[Backbone]
-    batch_names: list[str]
-    source_batches: list[tuple[Kind, str]]  # the kept frames and the flow that unfinished batches will read
-    classes: list[str]
-    data_digest: str  # of the clips' content, labels and splits: all that training depends on
-    view_digest: str  # and of their names and the products
+    batch_names: list[str] = []
+    source_batches: list[tuple[Kind, str]] = []  # the kept frames and the flow that unfinished batches will read
+    borrowed: list[tuple[Kind, str]] = []  # unfinished batches that another dataset planned, with more in them
 
     @classmethod
     def load(cls, path: Path) -> Self:
         return cls.model_validate_json(path.read_bytes())
 
-    def save(self, path: Path) -> None:
-        write_text(path, self.model_dump_json(indent=1))
-
     @property
     def batches(self) -> list[Batch]:
         return [Ledger(paths.STORE, self.kind).batch(name) for name in self.batch_names]
 
-    def lost_batches(self) -> list[str]:
-        """Batches that were deleted behind the workflow's back."""
-        unfinished = any(not batch.data.exists() for batch in self.batches)
-        sources = [Ledger(paths.STORE, kind).batch(name) for kind, name in self.source_batches if unfinished]
-        return [batch.name for batch in self.batches + sources if batch.is_lost]
+    @property
+    def sources(self) -> list[Batch]:
+        return [Ledger(paths.STORE, kind).batch(name) for kind, name in self.source_batches]
+
+    def to_fill(self) -> list[Batch]:
+        unfinished = [batch for batch in self.batches if not batch.data.exists()]
+        return unfinished + [batch for batch in self.sources if unfinished and not batch.data.exists()]
+
+    def is_void(self) -> bool:
+        """Whether a batch has been deleted, or a borrowed one, whose dataset may be gone, is still unfinished."""
+        return any(batch.is_lost for batch in self.batches) or any(
+            batch.is_lost or (batch.folder.parent.name, batch.name) in self.borrowed for batch in self.to_fill()
+        )
+
+
+class Plan(PlannedBatches):
+    backbones: list[Backbone]
+    clips: dict[str, int]  # by split
+    training_clips: dict[str, int]  # by class, for every class
+    data_digest: str  # of the clips' content, labels and splits: all that training depends on
+    view_digest: str = ""  # and of their names and the products
+
+    @classmethod
+    def without_batches(cls, kind: Kind, clips: list[Clip], backbones: list[Backbone]) -> Self:
+        counts, splits = Counter((clip.label, clip.split) for clip in clips), Counter(clip.split for clip in clips)
+        return cls(
+            kind=kind,
+            backbones=backbones,
+            clips={split: splits[split] for split in SPLITS},
+            training_clips={label: counts[label, "train"] for label, _ in sorted(counts)},
+            data_digest=digest([(clip.id, clip.label, clip.split, clip.group) for clip in clips]),
+        )
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.training_clips)
+
+    def save(self, path: Path) -> None:
+        write_text(path, self.model_dump_json(indent=1))

@@ -14,7 +14,7 @@ from avlearn.files import write_json
 from avlearn.hashing import digest
 from avlearn.media.grid import FLOW_PRODUCT, frames_product
 from avlearn.store.ledger import Batch, Kind, Ledger
-from avlearn.workflow import paths
+from avlearn.workflow import invocation, paths
 from avlearn.workflow.plan import Plan
 
 log = logging.getLogger(__name__)
@@ -24,6 +24,13 @@ def index(dataset: str, files: dict[str, Any], threads: int) -> None:
     build_index(DatasetFiles.parse(files), paths.hash_cache(dataset), threads).save(paths.index(dataset))
 
 
+def imported_backbones(table: Index, imported: list[tuple[Stream, str]]) -> list[Backbone]:
+    return [
+        imported_backbone(name, stream, folder, *usual_shape([table.files(clip)[folder][0] for clip in table.clips]))
+        for folder, (stream, name) in enumerate(imported)
+    ]
+
+
 def plan(
     dataset: str,
     kind: Kind,
@@ -31,24 +38,28 @@ def plan(
     imported: list[tuple[Stream, str]],
     keep_frames: bool,
     batch_clips: int,
+    token: str,
     threads: int,
 ) -> None:
+    """A new `token` makes the view again, and so the batches that it lacks."""
     table = Index.load(paths.index(dataset))
     if not table.clips:
         raise UserError(
             "No clip of {} is readable. For one, {}: {}.".format(dataset, *next(iter(table.skipped.items())))
         )
     backbones = [Backbone.model_validate_json(Path(file).read_bytes()) for file in backbone_files]
-    for folder, (stream, name) in enumerate(imported):
-        shape = usual_shape([table.files(clip)[folder][0] for clip in table.clips])
-        backbones.append(imported_backbone(name, stream, folder, *shape))
-    by_id = {clip.id: clip for clip in table.clips}
+    backbones += imported_backbones(table, imported)
+    made, by_id = Plan.without_batches(kind, table.clips, backbones), {clip.id: clip for clip in table.clips}
+    ids = set(by_id)
 
     def cover(kind: Kind, products: dict[str, Any], sources: dict[Kind, list[Batch]]) -> list[Batch]:
-        batches = Ledger(paths.STORE, kind).cover(list(by_id), list(products), batch_clips)
-        for batch in (batch for batch in batches if not batch.data.exists()):
-            members = set(batch.spec["clips"])
-            clips = [by_id[clip] for clip in batch.spec["clips"]]
+        batches = Ledger(paths.STORE, kind).cover(list(by_id), list(products), batch_clips, invocation.current())
+        unfinished = [batch for batch in batches if not batch.data.exists()]
+        for batch in unfinished:
+            if not batch.is_within(ids, set(products)):
+                made.borrowed.append((kind, batch.name))
+                continue
+            members, clips = set(batch.spec["clips"]), [by_id[clip] for clip in batch.spec["clips"]]
             inputs = {
                 "products": [products[product] for product in batch.spec["products"]],
                 "timelines": [b.id for b in backbones if b.choice.timeline and b.id in batch.spec["products"]],
@@ -60,7 +71,9 @@ def plan(
                 },
             }
             write_json(batch.inputs, inputs)
-            log.info("to do: %d clips, %s", len(clips), ", ".join(batch.spec["products"]))
+        if unfinished:
+            count = sum(len(batch.spec["clips"]) for batch in unfinished)
+            log.info("%s: %s of %d clips to make, in %d batches", dataset, kind, count, len(unfinished))
         return batches
 
     products: dict[Kind, dict[str, Any]] = {
@@ -72,14 +85,8 @@ def plan(
     sources = {
         source: cover(source, products[source], {}) for source in needed if needed[source] and kind == "features"
     }
-    batches = cover(kind, products[kind], sources)
+    made.batch_names = [batch.name for batch in cover(kind, products[kind], sources)]
+    made.source_batches = [(source, batch.name) for source, found in sources.items() for batch in found]
     described = [backbone.summary(0) for backbone in backbones] if kind == "features" else list(products[kind])
-    Plan(
-        kind=kind,
-        backbones=backbones,
-        batch_names=[batch.name for batch in batches],
-        source_batches=[(source, batch.name) for source, found in sources.items() for batch in found],
-        classes=sorted({clip.label for clip in table.clips}),
-        data_digest=digest([(clip.id, clip.label, clip.split, clip.group) for clip in table.clips]),
-        view_digest=digest(table.clips, table.left_out, described),
-    ).save(paths.plan(kind, dataset))
+    made.view_digest = digest(table.clips, table.left_out, described, token)
+    made.save(paths.plan(kind, dataset))

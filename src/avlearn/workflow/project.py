@@ -14,9 +14,16 @@ from avlearn.extractors.backbone import IMPORTED
 from avlearn.files import read_json
 from avlearn.hashing import digest
 from avlearn.store.ledger import Kind, Ledger
-from avlearn.workflow import paths
+from avlearn.workflow import invocation, paths
 from avlearn.workflow.job import Once, job
-from avlearn.workflow.plan import Plan
+from avlearn.workflow.plan import Plan, PlannedBatches
+
+
+def _plan_token(kind: Kind, dataset: str) -> str:
+    """Renewed when the plan, or something that it stands on, is gone: Snakemake looks no further than its target."""
+    path = paths.plan(kind, dataset)
+    is_void = not (path.exists() and paths.index(dataset).exists()) or PlannedBatches.load(path).is_void()
+    return invocation.token(f"{kind}-{dataset}", is_void or paths.view(kind, dataset).with_suffix(".damaged").exists())
 
 
 class Project:
@@ -25,8 +32,16 @@ class Project:
         self.config = Config.parse(values)
         self._await_plan = await_plan
         self.dataset = cache(self.config.dataset)
-        self._fingerprint = cache(lambda name: list_dataset(self.dataset(name).files()).fingerprint)
+        self._listed = cache(self._list)
+        self._token = cache(_plan_token)
         self._load_plan = cache(lambda path, _stamp: Plan.load(path))
+
+    def _list(self, dataset: str) -> tuple[str, int]:
+        listing = list_dataset(self.dataset(dataset).files())
+        return listing.fingerprint, len(listing.stamps)
+
+    def file_count(self, dataset: str) -> int:
+        return self._listed(dataset)[1]
 
     def plan(self, dataset: str, kind: Kind = "features") -> Plan:
         self._await_plan(kind, dataset)
@@ -34,7 +49,7 @@ class Project:
 
     # Up to the checkpoint.
 
-    def _backbones(self, dataset: str) -> dict[str, tuple[Stream, BackboneChoice]]:
+    def backbones(self, dataset: str) -> dict[str, tuple[Stream, BackboneChoice]]:
         settings = self.dataset(dataset)
         with_activations = any(self.config.method(name, settings)[1].needs_activations for name in settings.methods)
         choices = settings.features.timelines() if settings.positive else settings.features.choices(with_activations)
@@ -47,11 +62,11 @@ class Project:
         return (
             []
             if kind == "flow" or self.dataset(dataset).npy
-            else [str(paths.backbone(key)) for key in self._backbones(dataset)]
+            else [str(paths.backbone(key)) for key in self.backbones(dataset)]
         )
 
     def weights_job(self, key: str) -> str:
-        known = {k: v for name in [*self.config.datasets, *BUILTIN_DATASETS] for k, v in self._backbones(name).items()}
+        known = {k: v for name in [*self.config.datasets, *BUILTIN_DATASETS] for k, v in self.backbones(name).items()}
         stream, choice = known[key]
         compute = self.config.compute
         folder = Path(compute.weights_dir).expanduser()
@@ -63,33 +78,30 @@ class Project:
     def index_job(self, dataset: str) -> str:
         files = self.dataset(dataset).files()
         arguments = {"dataset": dataset, "files": files.model_dump()}
-        return job("planning.index", arguments, str(files.folder.resolve()), self._fingerprint(dataset))
+        return job("planning.index", arguments, str(files.folder.resolve()), self._listed(dataset)[0])
 
     def plan_job(self, kind: Kind, dataset: str) -> str:
-        path, settings = paths.plan(kind, dataset), self.dataset(dataset)
+        settings = self.dataset(dataset)
         if settings.npy and kind != "features":
             raise UserError(f"{dataset} is given as .npy features, so it has no {kind}.")
         arguments = {
             "dataset": dataset,
             "kind": kind,
             "backbone_files": self.backbone_files(kind, dataset),
-            "imported": [
-                (stream, name) for (stream, _), name in zip(settings.array_folders, settings.array_names, strict=True)
-            ],
+            "imported": settings.imported,
             "keep_frames": settings.keep_frames and not (settings.positive or settings.npy),
             "batch_clips": self.config.compute.batch_clips,
+            "token": self._token(kind, dataset),
         }
-        return job("planning.plan", arguments, Plan.load(path).lost_batches() if path.exists() else [])
+        return job("planning.plan", arguments)
 
     # Batches and views.
 
     def source_markers(self, name: str) -> list[Path]:
         """The kept frames and the flow that a batch of features will read."""
         batch = Ledger(paths.STORE, "features").batch(name)
-        sources = read_json(batch.inputs)["batches"]
-        markers = [Ledger(paths.STORE, kind).batch(each).marker for kind, names in sources.items() for each in names]
-        # A whole batch keeps its inputs, or Snakemake would rerun it, but does not need deleted ones back.
-        return [marker for marker in markers if marker.exists() or not batch.data.exists()]
+        sources = {} if batch.data.exists() else read_json(batch.inputs)["batches"]
+        return [Ledger(paths.STORE, kind).batch(each).marker for kind, names in sources.items() for each in names]
 
     def batch_job(self, kind: Kind, name: str) -> Once:
         batch, compute = Ledger(paths.STORE, kind).batch(name), self.config.compute
@@ -103,7 +115,10 @@ class Project:
         return Once("extraction.extract", arguments, unless=batch.data)
 
     def batch_markers(self, kind: Kind, dataset: str) -> list[Path]:
-        return [batch.marker for batch in self.plan(dataset, kind).batches]
+        plan = self.plan(dataset, kind)
+        for batch in plan.to_fill():
+            batch.claim(invocation.current())
+        return [batch.marker for batch in plan.batches]
 
     def view_job(self, kind: Kind, dataset: str) -> str:
         return job("views.view", {"dataset": dataset, "kind": kind}, self.plan(dataset, kind).view_digest)

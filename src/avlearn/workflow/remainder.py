@@ -29,6 +29,11 @@ class Remainder:
         spans = self._inputs["spans"][self._done :]
         self.sources = [Source(files[0][0], *span) for files, span in zip(self.files, spans, strict=True)]
 
+    def precisions(self) -> dict[str, list[str]]:
+        """By backbone, that of the latest rows, so that a resumed batch ends as an unbroken one would."""
+        latest = self._writer.notes[-1] if self._writer.notes else {}
+        return {key: sorted({entry["precision"] for entry in entries}) for key, entries in latest.items()}
+
     def reader(self, kind: Kind) -> BatchReader | None:
         names = self._inputs["batches"].get(kind)
         return BatchReader([Ledger(paths.STORE, kind).batch(name) for name in names]) if names else None

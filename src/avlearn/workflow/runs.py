@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from avlearn.config.methods import METHODS, MethodSettings, Training, divides_memory
 from avlearn.config.plugins import method_class
@@ -31,6 +31,7 @@ class Run(BaseModel):
     code: str
     base: "Run | None" = None  # the shared base phase that this run starts from
     is_base: bool = False
+    activations: list[str] = Field(default=[], exclude=True)  # those of `backbones` whose last layers it trains
 
     @property
     def increments(self) -> int:
@@ -45,8 +46,8 @@ class Run(BaseModel):
 
     def argument(self) -> dict[str, Any]:
         """What a job needs to open this run."""
-        fields = self.model_dump(mode="json", exclude={"base", "code", "is_base"})
-        tails = {key: str(paths.tail(key)) for key in self.backbones if "_activations-" in key}
+        fields = self.model_dump(mode="json", exclude={"base"})
+        tails = {key: str(paths.tail(key)) for key in self.activations}
         return fields | {"view": str(paths.view("features", self.dataset)), "tails": tails}
 
     def marker(self, phase: int | None = None) -> Path:
@@ -85,11 +86,12 @@ def _trains_plain_base(method: str) -> bool:
 def make_run(
     name: str, dataset: Dataset, plan: Plan, method: str, settings: MethodSettings, seed: int, increments: int
 ) -> Run:
-    phases = phase_classes(dataset, plan.classes, increments, seed)
+    phases, backbones = phase_classes(dataset, plan.classes, increments, seed), backbones_for(settings, plan.backbones)
     return Run(
         dataset=name,
         data_digest=plan.data_digest,
-        backbones=[backbone.id for backbone in backbones_for(settings, plan.backbones)],
+        backbones=[backbone.id for backbone in backbones],
+        activations=[backbone.id for backbone in backbones if backbone.choice.activations],
         method=method,
         settings=settings.model_dump(mode="json"),
         seed=seed,

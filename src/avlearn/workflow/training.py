@@ -10,11 +10,14 @@ from safetensors.torch import load_file
 
 from avlearn.devices import choose_devices, describe
 from avlearn.errors import UserError
+from avlearn.files import write_json
 from avlearn.methods.learner import Learner
 from avlearn.methods.phases import LabelledView, run_phases
 from avlearn.methods.registry import create_learner
 from avlearn.models.clips import feature_streams, nest
 from avlearn.store.view import FeatureView
+from avlearn.workflow import paths
+from avlearn.workflow.curves import curves
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +40,20 @@ def open_run(run: dict[str, Any], device: str, threads: int) -> tuple[Learner[An
 
 def train(run: dict[str, Any], folder: str, base: str | None, last: int, device: str, threads: int) -> None:
     learner, data = open_run(run, device, threads)
-    what = run["method"] if base or len(run["phases"]) > 1 else "a base phase"
-    log.info("training %s, seed %d, on %s", what, run["seed"], describe([learner.device]))
-    # Asking for two phases of one run starts two jobs.
-    with FileLock(Path(folder, ".lock")):
-        run_phases(learner, data, run["phases"][: last + 1], run["memory"], Path(folder), Path(base) if base else None)
+    is_base = run["is_base"]
+    name = "base" if is_base else run["method"]
+    log.info(
+        "training %s, seed %d, on %s", "a base phase" if is_base else name, run["seed"], describe([learner.device])
+    )
+    write_json(Path(folder, "run.json"), run)
+    try:
+        # Asking for two phases of one run starts two jobs.
+        with FileLock(Path(folder, ".lock")), curves(paths.curves(Path(folder), name)) as learner.record:
+            run_phases(
+                learner, data, run["phases"][: last + 1], run["memory"], Path(folder), Path(base) if base else None
+            )
+    except torch.OutOfMemoryError:
+        if device != "auto" or learner.device.type == "cpu":
+            raise UserError("Training does not fit in the GPU's memory. Set compute.device to auto or cpu.") from None
+        log.warning("the GPU's memory is too small for this phase, so training goes on on the CPU")
+        train(run, folder, base, last, "cpu", threads)

@@ -1,0 +1,1 @@
+"""The commands that look after a working directory: `status`, `verify` and `clean`."""

@@ -1,0 +1,157 @@
+"""What the workflow would do for a dataset, and why. Unlike a dry run, this sees past the plan."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from avlearn.config.builtin import BUILTIN_DATASETS
+from avlearn.config.file import read_settings
+from avlearn.datasets.clip import Clip
+from avlearn.datasets.index import Index, build_index, unhashed
+from avlearn.datasets.listing import list_dataset
+from avlearn.errors import UserError
+from avlearn.extractors.backbone import Backbone
+from avlearn.files import read_json
+from avlearn.store.ledger import Kind, Ledger
+from avlearn.workflow import paths
+from avlearn.workflow.detectors import Detectors
+from avlearn.workflow.experiments import Experiments
+from avlearn.workflow.plan import Plan
+from avlearn.workflow.planning import imported_backbones
+from avlearn.workflow.project import Project
+from avlearn.workflow.runs import Run
+
+# More than this is left for the workflow to hash, so that the answer comes in seconds.
+HASHED_BYTES = 2 << 30
+NAMED = 3
+CHANGES = {
+    "data_digest": "the clips, labels or split",
+    "backbones": "the backbones",
+    "phases": "the classes' order",
+    "memory": "the memory",
+    "code": "the code",
+}
+
+
+class _Foreseen(Project):
+    """A project whose plans are worked out here, and not saved."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        super().__init__(values, lambda kind, dataset: None)
+        self.plans: dict[str, Plan] = {}
+
+    def plan(self, dataset: str, kind: Kind = "features") -> Plan:
+        return self.plans[dataset]
+
+
+def status(datasets: list[str], overrides: dict[str, Any]) -> Iterator[str]:
+    project = _Foreseen(read_settings(Path("config.yaml")) | overrides)
+    planned = [path.stem for path in sorted(paths.plan("features", "*").parent.glob("*.json"))]
+    built_in = [name for name in planned if name in BUILTIN_DATASETS]
+    for dataset in datasets or dict.fromkeys([*project.config.datasets, *built_in]) or Experiments(project).datasets():
+        yield dataset
+        yield from (f"  {line}" for line in _dataset(project, dataset))
+
+
+def _dataset(project: _Foreseen, dataset: str) -> Iterator[str]:
+    settings, cache = project.dataset(dataset), paths.hash_cache(dataset)
+    stamps = list_dataset(settings.files()).stamps
+    unread = unhashed(settings.folder.resolve(), stamps, cache)
+    if (size := sum(stamps[path][0] for path in unread)) > HASHED_BYTES:
+        yield f"clips: {len(unread)} of {len(stamps)} files ({size / 1e9:.1f} GB) are new or touched, and need hashing."
+        yield f"What else is pending shows after `snakemake --cores 8 {paths.index(dataset)}`."
+        return
+    table = build_index(settings.files(), cache, threads=4)
+    yield f"clips: {len(table.clips)}, and {len(table.left_out)} left out. {_clip_changes(dataset, table)}"
+
+    backbones, unfetched = imported_backbones(table, settings.imported), False
+    for key, (stream, choice) in {} if settings.npy else project.backbones(dataset).items():
+        if not paths.backbone(key).exists():
+            unfetched = True
+            yield f"{choice.name(stream)}: pending for every clip, as it has not been used here with these settings"
+            continue
+        from avlearn.extractors.resolve import resolve
+
+        compute = project.config.compute
+        backbones.append(resolve(choice, stream, Path(compute.weights_dir).expanduser(), compute.precision))
+    yield from (_features(backbone, table) for backbone in backbones)
+    if unfetched:
+        yield "runs: all that read those backbones are pending"
+        return
+
+    project.plans[dataset] = Plan.without_batches("features", table.clips, backbones)
+    if settings.positive:
+        cues = Detectors(project).cue_files(dataset)
+        yield from (f"{name}: {'done' if file.exists() else 'pending'}" for name, file in cues.items())
+        return
+    experiments = Experiments(project)
+    for increments in sorted({*experiments.protocols(dataset), *_started(dataset, experiments)}):
+        for method in settings.methods:
+            for seed in settings.seeds:
+                run = experiments.run(dataset, increments, (method, {}), seed)
+                yield f"{increments}phase, {method}, seed {seed}: {_run(run)}"
+
+
+def _started(dataset: str, experiments: Experiments) -> Iterator[int]:
+    """The protocols that have been asked for before, and still fit the classes."""
+    for folder in (paths.STORE / "runs" / dataset).glob("*phase"):
+        with suppress(UserError):
+            increments = int(folder.name.removesuffix("phase"))
+            experiments.results_inputs(dataset, increments)
+            yield increments
+
+
+def _clip_changes(dataset: str, table: Index) -> str:
+    if not paths.index(dataset).exists():
+        return "They have not been indexed."
+    old = {clip.name: clip for clip in (Clip(*row) for row in read_json(paths.index(dataset))["clips"])}
+    now = {clip.name: clip for clip in table.clips}
+    kept = [(name, old[name], clip) for name, clip in now.items() if name in old]
+    changes = {
+        "New": [name for name in now if name not in old],
+        "Gone": [name for name in old if name not in now],
+        "Changed": [name for name, before, clip in kept if before.id != clip.id],
+        "Relabelled": [name for name, before, clip in kept if before.label != clip.label],
+        "In another split": [name for name, before, clip in kept if before.split != clip.split],
+    }
+    said = [
+        f"{what}: {len(names)} ({', '.join(names[:NAMED])}{', …' * (len(names) > NAMED)})."
+        for what, names in changes.items()
+        if names
+    ]
+    return " ".join(said) or "None has changed."
+
+
+def _features(backbone: Backbone, table: Index) -> str:
+    ledger, ids = Ledger(paths.STORE, "features"), list({clip.id for clip in table.clips})
+    if not (lacking := sum(map(len, ledger.lacking(ids, [backbone.id]).values()))):
+        return f"{backbone.name}: done"
+    own = [batch for batch in ledger.batches() if backbone.id in batch.spec["products"]]
+    others = {product for batch in ledger.batches() for product in batch.spec["products"]} - {backbone.id}
+    if any(batch.is_lost for batch in own):
+        reason = "a batch was deleted or damaged"
+    elif any(not batch.data.exists() for batch in own):
+        reason = "its extraction is unfinished"
+    elif not own and any(product.startswith(f"{backbone.name}-") for product in others):
+        reason = "its weights, settings or version changed"
+    else:
+        reason = "it has not seen their content"
+    return f"{backbone.name}: pending for {lacking} of {len(ids)} clips, as {reason}"
+
+
+def _run(run: Run) -> str:
+    done = sum(run.phase_folder(k).exists() for k in range(len(run.phases)))
+    if done:
+        return "done" if done == len(run.phases) else f"pending from phase {done}, where it stopped"
+    now = run.argument()
+    earlier = [
+        spec for file in run.folder.parent.glob("*/run.json") if (spec := read_json(file))["method"] == run.method
+    ]
+    differences = [
+        [words for key, words in CHANGES.items() if spec[key] != now[key]]
+        + [key for key, value in run.settings.items() if spec["settings"].get(key) != value]
+        for spec in earlier
+    ]
+    nearest = min(differences, key=len, default=[])
+    return f"pending, after a change in {' and '.join(nearest)}" if nearest else "pending, as it has not been trained"

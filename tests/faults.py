@@ -1,0 +1,102 @@
+"""Kill runs at seeded random moments, and check that the same command then ends as an unbroken run does.
+
+    python tests/faults.py [--kills 30] [--seed 0]
+
+Every third kill hits Snakemake alone, so that its jobs live on beside the next start's.
+"""
+
+import argparse
+import contextlib
+import os
+import random
+import re
+import shutil
+import signal
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import xarray
+from helpers import TINY, Workdir, tiny_backbone
+
+from avlearn import synthetic
+
+RESULTS = "results/toy_2phase.json"
+
+
+def prepare(folder):
+    work = Workdir(folder, methods=["had"], training=dict(TINY), keep_frames=True, compute={"batch_clips": 6})
+    work.config |= {"features": {"image": tiny_backbone(folder)}, "datasets": {"toy": {"root": "videos"}}}
+    for picture in synthetic.PICTURES[:4]:
+        for number in range(3):
+            synthetic.write_clip(folder / "videos" / picture / f"{number}.mp4", picture, "hum", seconds=0.3)
+    return work
+
+
+def twin(work, folder):
+    for name in ("videos", "weights"):
+        shutil.copytree(work.folder / name, folder / name)
+    return Workdir(folder, **work.config)
+
+
+def outcome(work):
+    (run,) = work.read(RESULTS)["methods"]["had"]["runs"]
+    weights = (work.folder / run["folder"] / "phase2/model.safetensors").read_bytes()
+    return xarray.open_zarr(work.folder / "features/toy.zarr").tiny.values.tobytes(), run["accuracy_matrix"], weights
+
+
+def finished_work(work):
+    files = [
+        *work.folder.glob("store/*/*/data.zarr/zarr.json"),
+        *work.folder.glob("store/runs/*/*/*/*/phase*/phase.json"),
+    ]
+    return {file: file.stat().st_mtime_ns for file in files}
+
+
+def kill(work, seconds, with_jobs=True, cores=1):
+    """Start the workflow and kill it. Gives the rules that were running."""
+    with (work.folder / "killed.log").open("w") as log:
+        process = work.start(RESULTS, cores=cores, stdout=log, start_new_session=True)
+        time.sleep(seconds)
+        with contextlib.suppress(ProcessLookupError):
+            (os.killpg if with_jobs else os.kill)(process.pid, signal.SIGKILL)
+        process.wait()
+    text = (work.folder / "killed.log").read_text()
+    started, ended = (Counter(re.findall(pattern, text)) for pattern in (r"local\w+ (\w+):", r"\(Rule: (\w+)\)"))
+    return list(started - ended) or ["(between jobs)"]
+
+
+def resume(work, expected, cores=1):
+    saved = finished_work(work)
+    work.run(RESULTS, cores=cores)
+    assert outcome(work) == expected, f"{work.folder} ends differently"
+    assert saved.items() <= finished_work(work).items(), f"{work.folder} redid finished work"
+
+
+def main(folder, kills, seed):
+    work = prepare(folder / "unbroken")
+    work.run(RESULTS, cores=1)  # converts the network, which the timed run and the trials then find cached
+    started = time.monotonic()
+    twin(work, folder / "timed").run(RESULTS, cores=1)
+    seconds, expected, pick = time.monotonic() - started, outcome(work), random.Random(seed)
+    moments = [(k + pick.random()) * seconds / kills for k in range(kills)]
+
+    def trial(k):
+        stages = kill(killed := twin(work, folder / f"kill{k}"), moments[k], with_jobs=k % 3 != 2)
+        resume(killed, expected)
+        print(f"Killed at {moments[k]:.1f} s, in {', '.join(stages)}: resumed to the same end.", flush=True)
+        return stages
+
+    with ThreadPoolExecutor(2) as pool:
+        print(dict(Counter(stage for stages in pool.map(trial, range(kills)) for stage in stages)))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--kills", type=int, default=30)
+    parser.add_argument("--seed", type=int, default=0)
+    scratch = Path(tempfile.mkdtemp(prefix="avlearn-faults-"))
+    main(scratch, **vars(parser.parse_args()))
+    shutil.rmtree(scratch)  # it stays if a trial fails

@@ -1,0 +1,60 @@
+"""A short version of faults.py, with the other faults that a rerun must get past."""
+
+import random
+import resource
+
+import faults
+import pytest
+import torch
+
+from avlearn.flow import fields
+from avlearn.workflow import training
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    work = faults.prepare(tmp_path_factory.mktemp("unbroken"))
+    work.config["compute"]["batch_clips"] = 100
+    work.run(faults.RESULTS)
+    return work
+
+
+def test_after_kills_and_a_full_disk_the_same_command_ends_as_an_unbroken_run(unbroken, tmp_path):
+    work, pick = faults.twin(unbroken, tmp_path), random.Random(0)
+    faults.kill(work, pick.uniform(2, 4), cores=2)
+    # Like a full disk, this makes a write fail midway.
+    assert (
+        work.attempt(faults.RESULTS, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (60_000,) * 2)) != 0
+    )
+    assert "File too large" in work.output
+    for with_jobs in (True, True, False):
+        faults.kill(work, pick.uniform(3, 7), with_jobs, cores=2)
+    faults.resume(work, faults.outcome(unbroken), cores=2)
+
+
+def test_training_that_overflows_the_gpu_goes_on_on_the_cpu(unbroken, tmp_path, monkeypatch):
+    (run,) = unbroken.read(faults.RESULTS)["methods"]["had"]["runs"]
+    monkeypatch.chdir(unbroken.folder)
+    monkeypatch.setattr(training, "choose_devices", lambda name: [torch.device("cpu" if name == "cpu" else "meta")])
+    real = training.run_phases
+
+    def overflowing(learner, *arguments):
+        if learner.device.type != "cpu":
+            raise torch.OutOfMemoryError
+        real(learner, *arguments)
+
+    monkeypatch.setattr(training, "run_phases", overflowing)
+    folder = tmp_path / run["folder"]
+    training.train(unbroken.read(f"{run['folder']}/run.json"), str(folder), None, 2, "auto", 1)
+    assert (folder / "phase2/model.safetensors").read_bytes() == faults.outcome(unbroken)[2]
+
+
+def test_flow_that_overflows_the_gpu_is_solved_in_halves(monkeypatch):
+    def small_device(pairs):
+        if len(pairs) > 2:
+            raise torch.OutOfMemoryError
+        return pairs
+
+    monkeypatch.setattr(fields, "tvl1", small_device)
+    pairs = torch.rand(7, 2, 4, 4)
+    assert torch.equal(fields._solved(pairs, torch.device("cpu")), fields.encode(pairs))

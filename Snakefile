@@ -6,7 +6,7 @@ from pathlib import Path
 from snakemake.utils import min_version
 
 from avlearn.config.file import read_settings
-from avlearn.workflow.terminal import explained, print_errors, print_tables
+from avlearn.workflow.terminal import explained, print_errors, print_report, print_tables
 
 min_version("9.27")
 
@@ -43,6 +43,7 @@ onstart:
 
 onsuccess:
     print_tables(STARTED)
+    print_report(STARTED)
 
 
 onerror:

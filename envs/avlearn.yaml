@@ -7,12 +7,14 @@ dependencies:
       - av==18.1.1
       - filelock==4.7.0
       - huggingface_hub==2.9.0
+      - Jinja2==3.1.6
       - librosa==0.11.0
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6
       - openvino==2026.5.1
       - Pebble==5.2.3
+      - pillow==13.0.0
       - platformdirs==4.16.0
       - pydantic==2.14.4
       - PyYAML==6.0.5

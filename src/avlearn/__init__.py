@@ -1,6 +1,7 @@
 """Class-incremental audio-visual video recognition. docs/models.md describes this API."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from avlearn.errors import UserError
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from avlearn.teaching.prediction import Prediction, predict
 
 __version__ = "0.2.0"
-__all__ = ["Detector", "IncrementalRidge", "Model", "Prediction", "UserError", "learn", "predict"]
+__all__ = ["Detector", "IncrementalRidge", "Model", "Prediction", "UserError", "learn", "predict", "snakefile"]
 
 # These import torch, which the Snakefile and `--help` must not wait for.
 _LAZY = {
@@ -24,6 +25,12 @@ _LAZY = {
     "Prediction": "prediction",
     "predict": "prediction",
 }
+
+
+def snakefile() -> str:
+    """The workflow's Snakefile, for `include:` or `module`. A wheel carries it, and a checkout has it at its top."""
+    package = Path(__file__).parent
+    return str((package / "pipeline" if (package / "pipeline").is_dir() else package.parents[1]) / "Snakefile")
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Iterable
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import yaml
@@ -36,7 +37,20 @@ def _yaml(text: str) -> Any:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("avlearn", description="Video classifiers that keep learning new classes.")
+    parser.add_argument("--version", action="version", version=avlearn.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    init = commands.add_parser("init", help="write a working directory for the workflow")
+    init.set_defaults(run=_init)
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument("--videos", type=Path, metavar="FOLDER", help="holds a folder for each class, or clips.csv")
+    init.add_argument("--positive", metavar="LABEL", help="detect this label, in place of learning classes in phases")
+
+    inspect = commands.add_parser("inspect", help="look inside a store, a batch, a phase or a model")
+    inspect.set_defaults(run=_inspect)
+    inspect.add_argument("path", type=Path)
+    inspect.add_argument("--clip", metavar="ID", help="list this clip's neighbours, and draw it over time")
+    inspect.add_argument("--plot", type=Path, metavar="FILE", help="draw a map of the clips; with --clip, that clip")
 
     learn = commands.add_parser("learn", help="learn the classes in a folder of class folders")
     learn.set_defaults(run=_learn)
@@ -84,6 +98,24 @@ def _parser() -> argparse.ArgumentParser:
 
 def _learn(**options: Any) -> int:
     avlearn.learn(**options)
+    return 0
+
+
+def _init(folder: Path, videos: Path | None, positive: str | None) -> int:
+    from avlearn.workdir import init
+
+    _show(init(folder, videos, positive))
+    return 0
+
+
+def _inspect(path: Path, clip: str | None, plot: Path | None) -> int:
+    from avlearn.inspection.command import inspect
+
+    for part in inspect(path, clip, plot):
+        if isinstance(part, str):
+            _show([part])
+        elif part.rows or part.notes:
+            print(part.terminal(_printable), flush=True)
     return 0
 
 

@@ -52,3 +52,7 @@ def write_json(path: Path, value: object, indent: int | None = None) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def bytes_under(path: Path) -> int:
+    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())

@@ -13,3 +13,8 @@ def progress(items: Iterable[T], title: str, unit: str, total: int | None = None
     """Show a bar once the loop has lasted a few seconds; redraw it rarely if stderr is a file."""
     interval = 0.5 if sys.stderr.isatty() else 30
     return tqdm(items, title, total, unit=unit, initial=done, delay=3, mininterval=interval, smoothing=0.05)
+
+
+def in_units(size: int) -> str:
+    """Bytes, as in 3.20MB."""
+    return str(tqdm.format_sizeof(size, "B"))

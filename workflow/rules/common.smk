@@ -77,6 +77,12 @@ def studies_of(kind):
     return [name for name, study in STUDIES.items() if study.kind == kind]
 
 
+def reported(files, category):
+    """A table's or a figure's files, with the one that `snakemake --report` can show marked for it."""
+    shown = (".csv", ".png")
+    return [report(str(f), category="{dataset}", subcategory=category) if f.suffix in shown else f for f in files]
+
+
 def page_inputs(w):
     files = {"table": paths.tables, "figure": paths.figures}
     return [file for name, study in PAGES[w.page][1].items() for file in files[study.kind](f"{w.dataset}_{name}")]

@@ -39,8 +39,8 @@ rule detection:
         explained(lambda w: detectors.system_inputs(w.dataset)),
     output:
         paths.detection("{dataset}"),
-        paths.tables("{dataset}_detection"),
-        paths.figures("{dataset}_detection"),
+        reported(paths.tables("{dataset}_detection"), "Tables"),
+        reported(paths.figures("{dataset}_detection"), "Figures"),
         directory(paths.trec("{dataset}")),
     params:
         job=explained(lambda w: detectors.results_job(w.dataset)),

@@ -4,12 +4,30 @@ rule results:
         explained(lambda w: experiments.results_inputs(w.dataset, int(w.increments))),
     output:
         paths.results("{dataset}", "{increments}"),
-        paths.tables("{dataset}_{increments}phase"),
-        paths.figures("{dataset}_{increments}phase"),
+        reported(paths.tables("{dataset}_{increments}phase"), "Tables"),
+        reported(paths.figures("{dataset}_{increments}phase"), "Figures"),
     params:
         job=explained(lambda w: experiments.results_job(w.dataset, int(w.increments))),
     log:
         "logs/results/{dataset}_{increments}phase.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB
+
+
+rule page:
+    """Every configured dataset's results, mistakes and data on one page that opens offline."""
+    input:
+        explained(lambda w: experiments.page_inputs()),
+    output:
+        report(str(paths.REPORT), category="Report"),
+    params:
+        job=explained(lambda w: experiments.page_job()),
+    log:
+        "logs/page.log",
+    threads: 2
     localrule: True
     conda:
         ENVIRONMENT

@@ -9,7 +9,7 @@ rule study_table:
     input:
         explained(lambda w: experiments.study_inputs(w.dataset, w.study)),
     output:
-        paths.tables("{dataset}_{study}"),
+        reported(paths.tables("{dataset}_{study}"), "Tables"),
     wildcard_constraints:
         study="|".join(studies_of("table")),
     params:
@@ -25,7 +25,7 @@ rule study_table:
 
 use rule study_table as study_figure with:
     output:
-        paths.figures("{dataset}_{study}"),
+        reported(paths.figures("{dataset}_{study}"), "Figures"),
     wildcard_constraints:
         study="|".join(studies_of("figure")),
 
@@ -54,7 +54,7 @@ rule stream_inputs:
     input:
         paths.index("{dataset}"),
     output:
-        paths.figures("{dataset}_inputs"),
+        reported(paths.figures("{dataset}_inputs"), "Figures"),
     params:
         job=lambda w: job("stream_inputs.draw", {"dataset": w.dataset}),
     log:

@@ -8,14 +8,13 @@ from urllib.parse import urlsplit
 
 import requests
 from filelock import FileLock
-from tqdm import tqdm
 
 from avlearn.downloads.archives import SUFFIXES, Damaged, unpack
 from avlearn.downloads.catalogue import Remote
 from avlearn.errors import UserError
 from avlearn.files import write_text
 from avlearn.hashing import digest
-from avlearn.progress import progress
+from avlearn.progress import in_units, progress
 from avlearn.threads import thread_pool
 
 log = logging.getLogger(__name__)
@@ -104,14 +103,14 @@ def download(remotes: list[Remote], root: Path, mirror: str | None = None) -> No
         with FileLock(root / ".downloads/.lock"):
             files = _pending(remotes, root, mirror)
             left, free = sum(file.size - file.held for file in files), shutil.disk_usage(root).free
-            log.info("To fetch into %s: %d files, %s. Free there: %s.", root, len(files), _bytes(left), _bytes(free))
+            log.info(
+                "To fetch into %s: %d files, %s. Free there: %s.", root, len(files), in_units(left), in_units(free)
+            )
             if (needed := left + max((file.size for file in files), default=0)) > free:
-                raise UserError(f"That takes {_bytes(needed)} while unpacking. Make room, or set the dataset's `root`.")
+                raise UserError(
+                    f"That takes {in_units(needed)} while unpacking. Make room, or set the dataset's `root`."
+                )
             for file in files:
                 _fetch(file)
     except requests.RequestException as error:
         raise UserError(f"The download stopped: {error}\nRun the same command to go on from there.") from None
-
-
-def _bytes(count: int) -> str:
-    return f"{tqdm.format_sizeof(count)}B"

@@ -89,13 +89,20 @@ def run_phases(
 
 
 def _predict(learner: Learner[Any], data: LabelledView, rows: np.ndarray) -> Tensors:
-    labels, top = [], []
+    labels, top, margins = [], [], []
     for block in chunks(rows, EVALUATION_CLIPS):
         clips = data.read(np.array(block))
         scores = learner.scores(clips.to(learner.device))
         labels.append(clips.labels)
-        top.append(scores.topk(min(TOP, scores.shape[1])).indices.cpu())
-    return {"rows": torch.from_numpy(rows).int(), "labels": torch.cat(labels).int(), "top": torch.cat(top).int()}
+        best = scores.topk(min(TOP, scores.shape[1]))
+        top.append(best.indices.cpu())
+        margins.append((best.values[:, 0] - best.values[:, :2].amin(1)).float().cpu())
+    return {
+        "rows": torch.from_numpy(rows).int(),
+        "labels": torch.cat(labels).int(),
+        "top": torch.cat(top).int(),
+        "margins": torch.cat(margins),
+    }
 
 
 def _save_phase(learner: Learner[Any], data: LabelledView, seen: list[str], seconds: float, folder: Path) -> None:

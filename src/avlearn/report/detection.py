@@ -48,6 +48,7 @@ def collect(system: System, note: str) -> Results:
         "chosen": system.chosen,
         "validation": "val" if (view.splits == "val").any() else "folds",
         "runs": {name: plain(summary(name), 4) for name in system.runs},
+        "ranking": view.column("clip")[system.test_ranking(system.chosen)[0]].tolist(),
         "vocabularies": {
             cue.name: len(arrays["words" if cue.kind == "boaw" else "weights"])
             for cue, arrays in zip(system.cues, system.arrays, strict=True)

@@ -1,5 +1,6 @@
 """Figures sized for a paper's page, told apart by marker as well as by colour."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,7 +39,8 @@ STYLE = {
 @contextmanager
 def figure(files: list[Path], width: float, height: float, note: str = "") -> Iterator[Figure]:
     """A figure of this size in inches, saved to each file when the block ends."""
-    with mpl.rc_context(STYLE):
+    with mpl.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a script that the font lacks shows as boxes
         canvas = Figure((width, height), layout="constrained")
         yield canvas
         if note:
@@ -46,6 +48,10 @@ def figure(files: list[Path], width: float, height: float, note: str = "") -> It
         for file in files:
             with atomic(file) as scratch:
                 canvas.savefig(scratch, dpi=200)
+
+
+def short(name: str, length: int = 28) -> str:
+    return name if len(name) <= length else f"{name[: length - 1]}…"
 
 
 def series_style(number: int) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The metrics of one run, from its predictions. docs/results.md defines them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ class PhaseOutcome:
     rows: np.ndarray  # each clip's row in the feature view
     labels: np.ndarray
     top: np.ndarray  # [clips, up to 5], best first
+    margins: np.ndarray = field(default_factory=lambda: np.empty(0))  # how far the best score leads the next
 
     @property
     def correct(self) -> np.ndarray:

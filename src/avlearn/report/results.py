@@ -22,6 +22,10 @@ FORMAT = 1
 PRETRAINED_ON = {"r2plus1d_18": "Kinetics-400", "r3d_18": "Kinetics-400", "vggish": "YouTube sound"}
 
 
+def load_outcome(phase: Path) -> PhaseOutcome:
+    return PhaseOutcome(read_json(phase / "phase.json")["classes"], **load_file(phase / "predictions.safetensors"))
+
+
 @dataclass(frozen=True)
 class SavedRun:
     folder: str
@@ -33,10 +37,7 @@ class SavedRun:
     def load(cls, folder: str, base: str | None, increments: int, rows: int) -> Self:
         folders = [Path(folder, f"phase{k}") for k in range(increments + 1)]
         records = [read_json(phase / "phase.json") for phase in folders]
-        phases = [
-            PhaseOutcome(record["classes"], **load_file(phase / "predictions.safetensors"))
-            for phase, record in zip(folders, records, strict=True)
-        ]
+        phases = [load_outcome(phase) for phase in folders]
         shared = [read_json(Path(base, "phase0", "phase.json"))] if base else []
         metrics = run_metrics(phases) | {
             "val_accuracy": np.array([record["val_accuracy"] for record in records], float),

@@ -3,8 +3,11 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from tabulate import tabulate
 
@@ -41,8 +44,19 @@ class Table:
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
 
-    def _is_numeric(self, column: int) -> bool:
-        return all(NUMBER.fullmatch(row[column]) for row in self.rows if row[column])
+    @cached_property
+    def numeric_columns(self) -> set[int]:
+        return {k for k in range(len(self.header)) if all(NUMBER.fullmatch(row[k]) for row in self.rows if row[k])}
+
+    def _grid(self, text: Callable[[str], str], style: str, **options: Any) -> str:
+        cells, header = [[text(cell) for cell in row] for row in self.rows], [text(cell) for cell in self.header]
+        sides = ["right" if column in self.numeric_columns else "left" for column in range(len(header))]
+        return str(tabulate(cells, header, style, disable_numparse=True, colalign=sides if cells else None, **options))
+
+    def terminal(self, text: Callable[[str], str]) -> str:
+        """`text` makes a cell safe to print."""
+        grid = [self._grid(text, "simple", maxcolwidths=90)] if self.rows else []
+        return "\n".join([text(self.title), *grid, *map(text, self.notes)]) + "\n"
 
     def markdown(self) -> str:
         def text(cell: str) -> str:
@@ -50,14 +64,7 @@ class Table:
             escaped = re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(cell.split()))
             return f"**{escaped}**" if isinstance(cell, Bold) else escaped
 
-        grid = tabulate(
-            [[text(cell) for cell in row] for row in self.rows],
-            [text(cell) for cell in self.header],
-            "pipe",
-            disable_numparse=True,
-            colalign=["right" if self._is_numeric(column) else "left" for column in range(len(self.header))],
-        )
-        return "\n\n".join([f"## {text(self.title)}", grid, *map(text, self.notes)]) + "\n"
+        return "\n\n".join([f"## {text(self.title)}", self._grid(text, "pipe"), *map(text, self.notes)]) + "\n"
 
     def csv(self) -> str:
         def text(cell: str) -> str:
@@ -74,7 +81,7 @@ class Table:
         def line(cells: list[str]) -> str:
             return " & ".join(map(latex_text, cells)) + r" \\"
 
-        columns = "".join("r" if self._is_numeric(column) else "l" for column in range(len(self.header)))
+        columns = "".join("r" if column in self.numeric_columns else "l" for column in range(len(self.header)))
         caption = f"\\caption{{{latex_text(' '.join([f'{self.title}.', *self.notes]))}}}"
         head, body = [r"\toprule", line(self.header), r"\midrule"], [*map(line, self.rows), r"\bottomrule"]
         if len(self.rows) > ROWS_ON_A_PAGE:

@@ -1,5 +1,6 @@
 """A dataset's own copy of its rows, in one Zarr store that xarray opens."""
 
+import math
 import shutil
 import warnings
 from collections.abc import Iterator
@@ -115,3 +116,10 @@ class FeatureView:
         source, counts = array(self._group, name), self.column(f"{name}_steps")
         for block in blocks_of(counts[rows] * source.shape[1], BLOCK_VALUES):
             yield from read_spans(source, counts, rows[block])
+
+    def steps(self, name: str, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Each row's [steps, width], whether those are snippets or a timeline."""
+        if "steps_a_second" in self.attrs["backbones"][name]:
+            return self.timelines(name, rows)
+        values = np.full(len(rows), math.prod(array(self._group, name).shape[1:]))
+        return (clip for block in blocks_of(values, BLOCK_VALUES) for clip in self.read(name, rows[block]))

@@ -9,6 +9,7 @@ from safetensors.numpy import load_file
 
 from avlearn.datasets.index import Index
 from avlearn.extractors.backbone import Backbone, wanted_frames
+from avlearn.files import bytes_under
 from avlearn.methods.neural import NeuralLearner
 from avlearn.methods.phases import CARRIED, LabelledView
 
@@ -32,5 +33,5 @@ def bytes_a_clip(index: Index, backbones: list[Backbone], view: Path, clips: int
         "Video files": sum(stamp[0] for stamp in index.stamps.values()) / len(index.clips),
         "The frames that the backbones read, as bytes": float(frames),
         "Features in HAD's saved memory": (last_phase / CARRIED).stat().st_size / exemplars,
-        "Features in the compressed store": sum(f.stat().st_size for f in view.rglob("*") if f.is_file()) / clips,
+        "Features in the compressed store": bytes_under(view) / clips,
     }

@@ -4,10 +4,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from tqdm import tqdm
-
 from avlearn.errors import UserError
-from avlearn.files import SCRATCH, read_json, scratch_name
+from avlearn.files import SCRATCH, bytes_under, read_json, scratch_name
+from avlearn.progress import in_units
 from avlearn.store.ledger import KINDS, Ledger
 from avlearn.workflow import paths
 from avlearn.workflow.invocation import alone
@@ -35,16 +34,12 @@ def _unused() -> Iterator[tuple[Path, str]]:
         yield from ((path, "left by a killed job") for path in sorted(folder.glob(SCRATCH)) if path.is_dir())
 
 
-def _bytes(path: Path) -> int:
-    return sum(file.lstat().st_size for file in [path, *path.rglob("*")] if file.is_file())
-
-
 def clean(remove: bool) -> Iterator[str]:
     with alone():
-        unused = {path: (what, _bytes(path)) for path, what in _unused()}
+        unused = {path: (what, bytes_under(path)) for path, what in _unused()}
         for path, (what, size) in unused.items():
-            yield f"{tqdm.format_sizeof(size, 'B'):>8}  {path}  ({what})"
-        total = tqdm.format_sizeof(sum(size for _, size in unused.values()), "B")
+            yield f"{in_units(size):>8}  {path}  ({what})"
+        total = in_units(sum(size for _, size in unused.values()))
         if not (unused and remove):
             yield f"`avlearn clean --yes` would free {total}." if unused else "Everything is in use."
             return

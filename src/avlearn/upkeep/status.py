@@ -1,7 +1,6 @@
 """What the workflow would do for a dataset, and why. Unlike a dry run, this sees past the plan."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ from avlearn.config.file import read_settings
 from avlearn.datasets.clip import Clip
 from avlearn.datasets.index import Index, build_index, unhashed
 from avlearn.datasets.listing import list_dataset
-from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone
 from avlearn.files import read_json
 from avlearn.store.ledger import Kind, Ledger
@@ -86,20 +84,11 @@ def _dataset(project: _Foreseen, dataset: str) -> Iterator[str]:
         yield from (f"{name}: {'done' if file.exists() else 'pending'}" for name, file in cues.items())
         return
     experiments = Experiments(project)
-    for increments in sorted({*experiments.protocols(dataset), *_started(dataset, experiments)}):
+    for increments in experiments.protocols_in_use(dataset):
         for method in settings.methods:
             for seed in settings.seeds:
                 run = experiments.run(dataset, increments, (method, {}), seed)
                 yield f"{increments}phase, {method}, seed {seed}: {_run(run)}"
-
-
-def _started(dataset: str, experiments: Experiments) -> Iterator[int]:
-    """The protocols that have been asked for before, and still fit the classes."""
-    for folder in (paths.STORE / "runs" / dataset).glob("*phase"):
-        with suppress(UserError):
-            increments = int(folder.name.removesuffix("phase"))
-            experiments.results_inputs(dataset, increments)
-            yield increments
 
 
 def _clip_changes(dataset: str, table: Index) -> str:

@@ -1,7 +1,6 @@
 """The jobs that read features from folders of per-clip `.npy` files, and that write them in that form."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,11 +17,9 @@ from avlearn.media.grid import SNIPPETS, Unreadable
 from avlearn.progress import progress
 from avlearn.report.table import Table
 from avlearn.store.view import FeatureView
-from avlearn.threads import chunks, map_ahead, thread_pool
+from avlearn.threads import map_ahead, thread_pool
 from avlearn.workflow import paths
 from avlearn.workflow.remainder import Remainder
-
-BLOCK_CLIPS = 512
 
 
 def read(batch: str, threads: int) -> None:
@@ -64,7 +61,11 @@ def write(dataset: str, threads: int) -> None:
                 continue
             (folder / variable).mkdir(parents=True)
             folders.setdefault(backbone["stream"], []).append(variable)
-            for row, steps in enumerate(progress(_rows(view, variable, backbone), variable, "clip", len(names))):
+            for row, stored in enumerate(
+                progress(view.steps(variable, np.arange(len(names))), variable, "clip", len(names))
+            ):
+                # A snippet stands once for each frame that it is the mean of, as loaders of 80 frames expect.
+                steps = stored.astype(np.float32).repeat(backbone.get("frames_averaged", 1), axis=0)
                 silent = backbone["modality"] == "sound" and not has_sound[row]
                 np.save(folder / variable / files[names[row]], np.zeros_like(steps) if silent else steps)
         columns = [
@@ -77,13 +78,3 @@ def write(dataset: str, threads: int) -> None:
         )
         entry = {"root": ".", "layout": "table", "npy": folders}
         write_text(folder / "config.yaml", yaml.safe_dump({"datasets": {dataset: entry}}, sort_keys=False))
-
-
-def _rows(view: FeatureView, variable: str, backbone: dict[str, Any]) -> Iterator[np.ndarray]:
-    """float32. A snippet that is the mean of several frames stands once for each, as loaders of 80 frames expect."""
-    rows = np.arange(len(view.labels))
-    if "steps_a_second" in backbone:
-        clips = view.timelines(variable, rows)
-    else:
-        clips = (clip for block in chunks(rows, BLOCK_CLIPS) for clip in view.read(variable, np.array(block)))
-    return (clip.astype(np.float32).repeat(backbone.get("frames_averaged", 1), axis=0) for clip in clips)

@@ -1,17 +1,19 @@
 """What the rules after the checkpoint ask: which runs a target needs, and the jobs that make and report them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from avlearn.config.methods import METHODS
-from avlearn.datasets.protocol import class_order, default_increments, memory_size, phase_classes
+from avlearn.datasets.protocol import base_size, class_order, default_increments, memory_size, phase_classes
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import usable_backbones
 from avlearn.hashing import canonical
 from avlearn.studies.catalogue import STUDIES, Arm
 from avlearn.workflow import paths
+from avlearn.workflow.code import PACKAGE
 from avlearn.workflow.job import Once, job
 from avlearn.workflow.project import Project
 from avlearn.workflow.runs import Run, make_base, make_run
@@ -45,13 +47,34 @@ class Experiments:
     def protocols(self, dataset: str) -> list[int]:
         return default_increments(self._project.dataset(dataset), len(self._project.plan(dataset).classes))
 
+    def protocols_in_use(self, dataset: str) -> list[int]:
+        """The default ones, and any other that has results and still fits the classes."""
+        found, classes = set(self.protocols(dataset)), len(self._project.plan(dataset).classes)
+        for file in Path().glob(str(paths.results(dataset, "*"))):
+            if (count := file.name.removeprefix(f"{dataset}_").removesuffix("phase.json")).isdecimal():
+                with suppress(UserError):
+                    base_size(self._project.dataset(dataset), classes, int(count))
+                    found.add(int(count))
+        return sorted(found)
+
     def default_targets(self) -> list[Path]:
-        return [target for name in self.datasets() for target in self.results_of(name)]
+        return [paths.REPORT, *self.page_inputs()]
+
+    def page_inputs(self) -> list[Path]:
+        return [file for name in self.datasets() for file in [*paths.training_data(name), *self.results_of(name)]]
+
+    def page_job(self) -> str:
+        results = {name: list(map(str, self.results_of(name))) for name in self.datasets()}
+        return job(
+            "page.write",
+            {"results": results},
+            [file.read_text("utf-8") for file in sorted(PACKAGE.glob("report/page.[cjh]*"))],
+        )
 
     def results_of(self, dataset: str) -> list[Path]:
         if self._project.dataset(dataset).positive:
             return [paths.detection(dataset)]
-        return [paths.results(dataset, increments) for increments in self.protocols(dataset)]
+        return [paths.results(dataset, increments) for increments in self.protocols_in_use(dataset)]
 
     # Runs.
 

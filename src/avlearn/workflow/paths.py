@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 STORE = Path("store")
+REPORT = Path("results", "report.html")
 
 
 def backbone(key: str) -> Path:

@@ -54,7 +54,7 @@ class Project:
         with_activations = any(self.config.method(name, settings)[1].needs_activations for name in settings.methods)
         choices = settings.features.timelines() if settings.positive else settings.features.choices(with_activations)
         return {
-            f"{choice.name(stream)}-{digest(stream, choice.model_dump())[:8]}": (stream, choice)
+            f"{choice.name(stream)}-{digest(stream, choice.model_dump(exclude={'timeline'}))[:8]}": (stream, choice)
             for stream, choice in choices
         }
 

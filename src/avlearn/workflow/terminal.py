@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from avlearn.errors import UserError
+from avlearn.workflow import paths
 
 T = TypeVar("T")
 
@@ -35,6 +36,11 @@ def print_tables(since: float) -> None:
         for table in _written_since(f"results/tables/{name}.md", since)
     ):
         print(f"\n{table.read_text(encoding='utf-8')}")
+
+
+def print_report(since: float) -> None:
+    for page in _written_since(str(paths.REPORT), since):
+        print(f"The report is {page.absolute()}")
 
 
 def print_errors(since: float) -> None:

@@ -1,0 +1,1 @@
+"""`avlearn inspect`: looking inside stores, batches, phases and models."""

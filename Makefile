@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint test-slow test-faults test-slurm test-conda slurm-start slurm-stop test-gpu bench
+.PHONY: install demo test lint test-slow test-faults test-slurm test-conda test-install slurm-start slurm-stop test-gpu bench
 
 install: $(INSTALLED)
 
@@ -40,9 +40,17 @@ test-slurm: $(INSTALLED) slurm-start
 test-conda: $(INSTALLED)
 	$(BIN)/pytest -m conda
 
+test-install: $(INSTALLED)
+	$(BIN)/pytest -m install
+
 test-gpu: $(INSTALLED)
 	PYTHON=$(BIN)/python benchmarks/gpu.sh
 
 bench: $(INSTALLED)
+	$(BIN)/python benchmarks/decoding.py speed
 	$(BIN)/python benchmarks/extraction.py
 	$(BIN)/python benchmarks/flow.py
+	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/detection.py fisher
+	$(BIN)/python benchmarks/interfaces.py predict
+	$(BIN)/python benchmarks/interfaces.py overhead

@@ -12,6 +12,7 @@ import numpy as np
 import plain_extraction as plain
 import torch
 from seeded_checkpoints import write_checkpoints
+from timing import peak_gb
 
 from avlearn import synthetic
 from avlearn.config.features import Features
@@ -21,6 +22,7 @@ from avlearn.extractors.resolve import resolve
 from avlearn.media.grid import Source
 
 BATCH_SIZES = {"vggish": [2, 10], "resnet152": [1, 2, 4, 8, 20, 80], "r2plus1d_18": [1, 2, 10]}
+RESNET152_GFLOP = 2 * 11.514  # torchvision's count of multiply-adds for a frame
 
 
 def timed(function, *arguments):
@@ -46,6 +48,19 @@ def best_batch_size(network, inputs: torch.Tensor, sizes: list[int]) -> int:
         return timed(plain.run, network, rows, size)[0] / len(rows)
 
     return min(sizes, key=seconds_a_row)
+
+
+def share_of_peak(features, folder: Path, sources: list[Source], threads: int) -> None:
+    """ResNet-152 alone in float32, decoding included, against the best rate of a large matrix product."""
+    torch.set_num_threads(threads)
+    matrix = torch.randn(4096, 4096)
+    peak = 2 * 4096**3 / min(timed(torch.mm, matrix, matrix)[0] for _ in range(4)) / 1e9
+    torch.set_num_threads(1)
+    backbone = resolve(Features.parse(features).image[0], "image", folder, "float32")
+    with Embedder([backbone], folder, threads=threads) as embedder:
+        list(embedder.embed_videos(sources[:1]))
+        rate = 80 * len(sources) * RESNET152_GFLOP / timed(list, embedder.embed_videos(sources))[0]
+    print(f"ResNet-152 runs at {rate:.0f} GFLOP/s, {rate / peak:.0%} of torch's matrix product at {peak:.0f}")
 
 
 def main(folder: Path) -> None:
@@ -84,8 +99,11 @@ def main(folder: Path) -> None:
             used = [entries[0]["precision"] for entries in embedder.precision().values()]
             print(f"precision: {precision} ran in {used}; its first clip, with all loading, took {start_up:.1f} s")
             ways[f"avlearn, precision: {precision}"] = tuned_way
+        if devices[0].type == "cpu":
+            share_of_peak(features, folder, sources, threads)
         rounds = [{name: timed(way) for name, way in ways.items()} for _ in range(arguments.rounds)]
 
+    print(f"Peak memory, with all three ways loaded: {peak_gb():.1f} GB")
     for name in ways:
         seconds = statistics.median(times[name][0] for times in rounds) / len(videos)
         ratios = sorted(times["plain"][0] / times[name][0] for times in rounds)

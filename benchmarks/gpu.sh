@@ -8,3 +8,5 @@ export PYTHONPATH="src${PYTHONPATH:+:$PYTHONPATH}"
 "$PYTHON" -m pytest tests/test_gpu.py
 "$PYTHON" benchmarks/extraction.py "$@"
 "$PYTHON" benchmarks/flow.py "$@"
+"$PYTHON" benchmarks/training.py had methods
+"$PYTHON" benchmarks/ridge_speed.py

@@ -1,5 +1,5 @@
 # For `snakemake --sdm conda`. A test keeps these pins equal to those in constraints.txt.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from helpers import STREAMS, simulated_clips, teach, tiny_learner
+from helpers import STREAMS, disturb, simulated_clips, teach, tiny_learner
 from literal import ce, kl, mean, softmax
 
 from avlearn.methods import had
@@ -131,8 +131,16 @@ def test_noise_on_a_snippet_is_that_of_noise_on_each_frame():
 
 
 @torch.no_grad()
+def test_folded_projections_are_the_same_function():
+    network, clips = HybridAttention(STREAMS, 16, dropout=0.1).eval(), simulated_clips([0, 1] * 150)
+    inputs = {name: values.float() for name, values in clips.features.items()}
+    torch.testing.assert_close(network(inputs)[:3], network({name: x[:3] for name, x in inputs.items()}))
+
+
+@torch.no_grad()
 def test_hybrid_attention_matches_its_definition():
     network = HybridAttention(STREAMS, 16, dropout=0.1).eval()
+    disturb(network)  # biases start at zero
     inputs = {name: values.float() for name, values in NEW[:1].features.items()}
     picture, sound = (projection(inputs)[0] for projection in network.projections)
 

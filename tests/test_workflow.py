@@ -7,9 +7,11 @@ import pytest
 import xarray
 from helpers import TINY, Workdir
 from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.util.tensor_util import make_ndarray
 
 import avlearn
-from avlearn import synthetic
+from avlearn import cli, synthetic
 
 # Every character here means something to a shell, to Snakemake or to YAML.
 ROOT = "my {videos} $HOME 'é'"
@@ -51,6 +53,34 @@ class TestWorkflow:
         features = xarray.open_zarr(work.folder / "features/toy.zarr")
         assert (features.resnet18_a1_in1k.shape, features.whisper_tiny.shape) == ((12, 10, 512), (12, 10, 384))
         assert list(features.attrs["skipped"]) == ["NA/broken.mp4"]
+
+    def test_stores_batches_and_clips_can_be_inspected(self, work, tmp_path, capsys):
+        def inspect(*arguments):
+            assert cli.main(["inspect", *map(str, arguments)]) == 0
+            return " ".join(capsys.readouterr().out.split())
+
+        store, (batch,) = work.folder / "features/toy.zarr", work.batches()
+        values = xarray.open_zarr(store).resnet18_a1_in1k.values
+        dead = (np.ptp(values, axis=(0, 1)) == 0).sum()
+        for shown in (inspect(store, "--plot", tmp_path / "map.png"), inspect(work.folder / "store/features" / batch)):
+            assert f"0 to {values.max():.3g} 0 {dead} " in shown
+            assert all(part in shown for part in ("timm/resnet18.a1_in1k 80c49dee3da4822c", "Skipped clips: 1"))
+        shown = inspect(store, "--clip", "{c}/1.mp4", "--plot", tmp_path / "clip.png")
+        assert "not drawn" not in shown
+        assert shown.partition("Cosine")[2].split()[4].startswith("{c}/")
+        assert all((tmp_path / name).read_bytes().startswith(b"\x89PNG") for name in ("map.png", "clip.png"))
+        assert cli.main(["inspect", str(store), "--clip", "NA/broken.mp4"]) == 2
+        assert "was left out: it is damaged or not a video" in capsys.readouterr().err
+
+    def test_training_curves_reach_tensorboard(self, work):
+        (folder,) = work.folder.glob("logs/tensorboard/toy/1phase/had_*")
+        curves = EventAccumulator(str(folder), {"tensors": 0}).Reload()
+        losses, accuracies = (
+            [make_ndarray(e.tensor_proto).item() for e in curves.Tensors(tag)]
+            for tag in ("loss/phase1", "accuracy/test")
+        )
+        assert losses[-1] < losses[0]
+        assert accuracies == pytest.approx(work.read(RESULTS)["methods"]["had"]["accuracy"], abs=0.01)
 
     def test_a_phase_can_be_asked_for(self, work):
         phase = "phases/toy_1phase/had/seed0/phase0"

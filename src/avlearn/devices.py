@@ -1,5 +1,8 @@
 """Choosing where to compute."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from avlearn.errors import UserError
@@ -16,3 +19,14 @@ def choose_devices(setting: str = "auto") -> list[torch.device]:
 
 def describe(devices: list[torch.device]) -> str:
     return ", ".join(f"{d} ({torch.cuda.get_device_name(d)})" if d.type == "cuda" else "cpu" for d in devices)
+
+
+@contextmanager
+def tensor_cores(device: torch.device) -> Iterator[None]:
+    """On a GPU, multiply float32 matrices in TF32. Its rounding is far below the noise of training."""
+    before = torch.backends.cuda.matmul.allow_tf32
+    torch.backends.cuda.matmul.allow_tf32 = before or device.type == "cuda"
+    try:
+        yield
+    finally:
+        torch.backends.cuda.matmul.allow_tf32 = before

@@ -25,6 +25,12 @@ import avlearn
 
 
 include: avlearn.snakefile()
+
+
+rule default:
+    input:
+        rules.all.input,
+    default_target: True
 '''
 
 

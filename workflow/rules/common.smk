@@ -1,5 +1,7 @@
 from pathlib import Path
 
+from snakemake.exceptions import IncompleteCheckpointException
+
 from avlearn.config.schema import NAME_PATTERN
 from avlearn.downloads.catalogue import REMOTES
 from avlearn.studies.catalogue import PAGES, STUDIES
@@ -22,7 +24,9 @@ RUN_JOB = "python -m avlearn.workflow {params.job:q} --threads {threads} --log {
 
 
 def await_plan(kind, dataset):
-    return checkpoints.plan.get(kind=kind, dataset=dataset)
+    # A cluster job reads this file again, by which time its plan is made.
+    if workflow.is_main_process:
+        checkpoints.plan.get(kind=kind, dataset=dataset)
 
 
 project = explained(lambda values: Project(values, await_plan))(config)
@@ -50,7 +54,13 @@ def features_for(output):
 
 
 def needs(function):
-    return resources.requested(explained(function))
+    def need(w):
+        try:
+            return function(w)
+        except IncompleteCheckpointException:  # a dry run shows jobs that wait for the plan, and cannot take this
+            return resources.Need(mem_mb=0, runtime=0)
+
+    return resources.requested(explained(need))
 
 
 def view_needs(kind):

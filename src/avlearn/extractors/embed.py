@@ -4,14 +4,15 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from avlearn.devices import choose_devices, describe
 from avlearn.errors import UserError
@@ -41,6 +42,11 @@ def create_extractor(backbone: Backbone) -> Extractor:
     return MotionExtractor(backbone) if backbone.needs_flow else FAMILIES[backbone.family](backbone)
 
 
+class Prepared(NamedTuple):
+    clip: DecodedClip | Unreadable
+    rows: list[Tensor]  # for each backbone
+
+
 class DeviceEmbedder:
     """Every backbone, on one device."""
 
@@ -54,12 +60,17 @@ class DeviceEmbedder:
             if b.has_network
         }
 
-    def __call__(self, decoded: list[DecodedClip | Unreadable]) -> list[Record]:
-        records = [clip.facts() for clip in decoded]
-        clips = [(clip, record) for clip, record in zip(decoded, records, strict=True) if isinstance(clip, DecodedClip)]
-        for extractor in self.extractors if clips else []:
-            backbone = extractor.backbone
-            rows = [extractor.rows(clip) for clip, _ in clips]
+    def prepare(self, clip: DecodedClip | Unreadable) -> Prepared:
+        """The CPU's part, which runs beside decoding so that a GPU does not wait for it."""
+        if isinstance(clip, Unreadable):
+            return Prepared(clip, [])
+        return Prepared(replace(clip, frames={}, flow=None), [extractor.rows(clip) for extractor in self.extractors])
+
+    def __call__(self, prepared: list[Prepared]) -> list[Record]:
+        records = [clip.facts() for clip, _ in prepared]
+        clips = [(c, record) for (c, _), record in zip(prepared, records, strict=True) if isinstance(c, DecodedClip)]
+        for number, extractor in enumerate(self.extractors if clips else []):
+            backbone, rows = extractor.backbone, [each.rows[number] for each in prepared if each.rows]
             stacked = self.runners[backbone.id](torch.cat(rows)) if backbone.has_network else torch.cat(rows)
             outputs = stacked.split([len(part) for part in rows])
             for (clip, record), output in zip(clips, outputs, strict=True):
@@ -143,7 +154,7 @@ class Embedder:
         for embedder in self._embedders:
             free.put(embedder)
 
-        def on_free_device(clips: list[DecodedClip | Unreadable]) -> list[Record]:
+        def on_free_device(clips: list[Prepared]) -> list[Record]:
             embedder = free.get()
             try:
                 return embedder(clips)
@@ -151,7 +162,9 @@ class Embedder:
                 free.put(embedder)
 
         size = CLIPS_PER_GPU_CALL if self._devices[0].type == "cuda" else max(4, self._threads)
-        clips = map_ahead(self._cores, load, items, ahead=size + self._threads)
+        clips = map_ahead(
+            self._cores, lambda item: self._embedders[0].prepare(load(item)), items, ahead=size + self._threads
+        )
         with thread_pool(len(self._embedders)) as devices:
             for records in map_ahead(devices, on_free_device, chunks(clips, size), ahead=len(self._embedders) + 1):
                 yield from records

@@ -31,6 +31,10 @@ class FramePicker:
         self._showing_since = -math.inf
         self._skipping = False
         self._fed = self._failed = 0
+        # In H.264 a frame that no other refers to can be left out, unless a slot shows it or flow needs it.
+        is_sparse = video.picture.codec_context.name == "h264" and len(timeline.frames) and not pairs
+        latest = (np.searchsorted(timeline.frames, times + 1e-6, "right") - 1).clip(0)
+        self._needed = set(timeline.frames[latest].tolist()) if is_sparse else None
 
     @property
     def decoded_share(self) -> float:
@@ -42,6 +46,10 @@ class FramePicker:
         if self._timeline.key_frames and self._can_skip(self._video.time(packet) or 0.0, packet.is_keyframe):
             return
         self._fed += 1
+        if self._needed and self._showing:
+            # The two fields of an interlaced frame can be two packets.
+            is_spare = self._video.time(packet) not in self._needed and not self._showing.interlaced_frame
+            self._video.picture.codec_context.skip_frame = "NONREF" if is_spare else "DEFAULT"
         self._decode(packet)
 
     def _can_skip(self, time: float, is_key_frame: bool) -> bool:

@@ -1,12 +1,14 @@
 """Opening a video and reading its timeline from its packets, since headers can be wrong."""
 
 import math
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from avlearn.media.grid import Source, Unreadable
@@ -78,6 +80,7 @@ def open_video(source: Source) -> Iterator[Video]:
 class Timeline:
     end: float  # of the longer stream, or of the source's span if that is sooner
     key_frames: list[float]  # empty if some packet has no time
+    frames: np.ndarray  # when each frame shows; empty unless each has a time of its own
     share: float  # of the length that the header states; below 1 in a file that is cut short
 
     def key_frame_before(self, time: float) -> float:
@@ -87,11 +90,13 @@ class Timeline:
 
 def scan(source: Source) -> Timeline:
     """Read packet times without decoding, which costs about a twentieth of a decode."""
-    end, untimed, key_frames = 0.0, 0, []
+    end, untimed, key_frames, shown = 0.0, 0, [], array("d")
     with open_video(source) as video:
         for packet in video.packets(source.end):
             is_picture = packet.stream_index == video.picture.index
             time = video.time(packet)
+            if is_picture:
+                shown.append(math.nan if packet.pts is None or time is None else time)
             if time is None:
                 untimed += is_picture
                 continue
@@ -106,4 +111,6 @@ def scan(source: Source) -> Timeline:
     if end <= source.start:
         raise Unreadable(f"it ends before {source.start:g} s" if source.start else "it holds no frames")
     share = (end - source.start) / (stated - source.start) if stated > end + 1 else 1.0
-    return Timeline(min(end, source.end or end), [] if untimed else sorted(key_frames), share)
+    frames = np.sort(shown)
+    frames = frames if (np.diff(frames) > 0).all() else frames[:0]
+    return Timeline(min(end, source.end or end), [] if untimed else sorted(key_frames), frames, share)

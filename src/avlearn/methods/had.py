@@ -1,5 +1,7 @@
 """Hierarchical Augmentation and Distillation (Zuo et al.). Equation numbers are the paper's."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 from torch.func import functional_call
@@ -8,15 +10,17 @@ from torch.nn.functional import cross_entropy
 from avlearn.config.methods import HADSettings
 from avlearn.methods.losses import kl_terms, new_class_cross_entropy
 from avlearn.methods.rehearsal import BalancedRehearsal
-from avlearn.models.classifier import Classifier, Output
+from avlearn.models.classifier import BLOCK_CLIPS, Classifier, Output
 from avlearn.models.clips import Clips, FeatureStream
 from avlearn.models.fusion import HybridAttention, Inputs
 from avlearn.models.heads import Head
 
+OLD_SNIPPETS = "old snippets"
+
 
 def augment(inputs: Inputs, streams: list[FeatureStream], noise: float) -> Inputs:
     """Eq. 3. Noise λ on each of a snippet's n frames is noise λ/√n on their stored mean."""
-    return {s.name: inputs[s.name] + noise / s.frames**0.5 * torch.randn_like(inputs[s.name]) for s in streams}
+    return {s.name: inputs[s.name].add(torch.randn_like(inputs[s.name]), alpha=noise / s.frames**0.5) for s in streams}
 
 
 def low_level_loss(head: Head, noisy_video: Tensor, labels: Tensor) -> Tensor:
@@ -59,6 +63,24 @@ def forward_together(model: Classifier, batches: dict[str, Inputs]) -> dict[str,
 
 
 class HAD(BalancedRehearsal[HADSettings]):
+    def before_phase(self, clips: Clips, memory: int) -> Clips:
+        clips = super().before_phase(clips, memory)
+        if not (self.phase and self.memory):
+            return clips
+        self._exemplars = self._with_old_snippets(self.memory)
+        return self._with_old_snippets(clips)
+
+    def memory_batch(self) -> Clips:
+        return self._exemplars[self.memory_rows()]
+
+    @torch.no_grad()
+    def _with_old_snippets(self, clips: Clips) -> Clips:
+        """The old model sees a clean clip alike at every step, so it is run on it once a phase."""
+        if OLD_SNIPPETS in clips.features:
+            return clips
+        snippets = torch.cat([self.old_model(block).snippets for block in clips.blocks(BLOCK_CLIPS)])
+        return replace(clips, features=clips.features | {OLD_SNIPPETS: snippets})
+
     def loss(self, batch: Clips) -> Tensor:
         """Eq. 19."""
         settings = self.settings
@@ -77,7 +99,11 @@ class HAD(BalancedRehearsal[HADSettings]):
             batches |= {f"{name} hull": convex_hull(batches[name], settings.hull_samples) for name in ("new", "memory")}
         now = forward_together(self.model, batches)
         distils = settings.video_logits or settings.distribution_logits or correlates
-        old = forward_together(self.old_model, batches) if distils else {}
+        clean = {"new": batch, "memory": exemplars}
+        drawn = {name: inputs for name, inputs in batches.items() if name not in clean}
+        old = forward_together(self.old_model, drawn) if distils and drawn else {}
+        for name, clips in clean.items():
+            old[name] = self.old_model.from_snippets(self._with_old_snippets(clips).features[OLD_SNIPPETS])
 
         def distil_logits(*names: str) -> Tensor:
             losses = [logit_distillation(old[name].logits, now[name].logits, settings.temperature) for name in names]

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
 from avlearn.config.methods import Training
+from avlearn.devices import tensor_cores
 from avlearn.errors import UserError
 from avlearn.methods.learner import Learner, Tensors
 from avlearn.models.classifier import Classifier
@@ -59,7 +60,7 @@ class NeuralLearner(Learner[S]):
         with self.seeded("before"):
             training = self.before_phase(clips, memory)
         if not base:
-            with self.seeded("training"):
+            with self.seeded("training"), tensor_cores(self.device):
                 self._fit(training)
         with self.seeded("after"), torch.no_grad():
             self.after_phase(clips, memory)

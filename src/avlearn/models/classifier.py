@@ -47,9 +47,8 @@ class Standardizer(nn.Module):
             self.scale.fill_(variance**0.5 if variance > 1e-12 else 1)
 
     def forward(self, clips: Clips) -> Tensor:
-        return (clips.features[self.stream.name].float() - self.mean) * (self._present(clips) / self.scale)[
-            :, None, None
-        ]
+        scales = (self._present(clips) / self.scale)[:, None, None]
+        return clips.features[self.stream.name].to(torch.float32, copy=True).sub_(self.mean).mul_(scales)
 
 
 class Classifier(nn.Module):
@@ -74,7 +73,9 @@ class Classifier(nn.Module):
         return {stream.name: scaled(clips) for stream, scaled in zip(self.streams, self.standardizers, strict=True)}
 
     def forward(self, clips: Clips | Inputs) -> Output:
-        snippets = self.fusion(self.inputs(clips) if isinstance(clips, Clips) else clips)
+        return self.from_snippets(self.fusion(self.inputs(clips) if isinstance(clips, Clips) else clips))
+
+    def from_snippets(self, snippets: Tensor) -> Output:
         video = self.fusion.video(snippets)
         return Output(self.head(video), video, snippets)
 

@@ -1,12 +1,15 @@
 """The fusion module: the hybrid attention network of Tian et al. 2020."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool1d
+from torch.nn.functional import adaptive_avg_pool1d, dropout, linear
 
 from avlearn.models.clips import FeatureStream, Modality
 
 Inputs = dict[str, Tensor]  # stream name: float32 [clips, snippets, width]
+FOLDED_ROWS = 2000
 
 
 class Projection(nn.Module):
@@ -19,9 +22,29 @@ class Projection(nn.Module):
         self.join = nn.Linear(len(streams) * width, width) if len(streams) > 1 else nn.Identity()
 
     def forward(self, inputs: Inputs) -> Tensor:
-        return self.join(
-            torch.cat([layer(inputs[name]) for name, layer in zip(self.names, self.each, strict=True)], -1)
-        )
+        layers: list[Any] = list(self.each)
+        values = [inputs[name] for name in self.names]
+        if not isinstance(self.join, nn.Linear) or values[0].shape[:2].numel() < FOLDED_ROWS:
+            return self.join(torch.cat([layer(x) for x, layer in zip(values, layers, strict=True)], -1))
+        # Two linear layers in a row are one, and with many rows it is cheaper to multiply their weights first.
+        parts = self.join.weight.chunk(len(layers), dim=1)
+        joined = self.join(torch.cat([layer.bias for layer in layers]))
+        for x, layer, part in zip(values, layers, parts, strict=True):
+            joined = torch.addmm(joined, x.flatten(0, 1), (part @ layer.weight).T)
+        return joined.unflatten(0, values[0].shape[:2])
+
+
+def attend(layer: nn.MultiheadAttention, own: Tensor, mirrored: bool) -> Tensor:
+    """`layer` from own [clips, modalities, snippets, width] to itself, or with `mirrored` to the other modality.
+
+    With one head, the query and key weights fold into one matrix, as do the value and output weights, which
+    halves the arithmetic. The key bias adds the same to every score of a query, and so drops out.
+    """
+    (query, key, value), (query_bias, _, value_bias) = layer.in_proj_weight.chunk(3), layer.in_proj_bias.chunk(3)
+    other, output = own.flip(1) if mirrored else own, layer.out_proj
+    scores = linear(own, key.T @ query, query_bias @ key) @ other.mT * own.shape[-1] ** -0.5
+    weights = dropout(scores.softmax(-1), layer.dropout, layer.training)
+    return weights @ linear(other, output.weight @ value, output.weight @ value_bias) + output.bias
 
 
 class HybridAttention(nn.Module):
@@ -48,14 +71,12 @@ class HybridAttention(nn.Module):
         """Fused snippets, [clips, modalities, snippets, width]."""
         steps = min(values.shape[1] for values in inputs.values())  # flow has 24, beside the others' 10
         inputs = {name: x if x.shape[1] == steps else adaptive_avg_pool1d(x.mT, steps).mT for name, x in inputs.items()}
-        projected = torch.stack([projection(inputs) for projection in self.projections], 1)
-        own = projected.flatten(0, 1)
-        attended = own + self.dropout(self.self_attention(own, own, own, need_weights=False)[0])
+        own = torch.stack([projection(inputs) for projection in self.projections], 1)
+        attended = own + self.dropout(attend(self.self_attention, own, mirrored=False))
         if self.cross_attention:
-            other = projected.flip(1).flatten(0, 1)
-            attended = attended + self.dropout(self.cross_attention(own, other, other, need_weights=False)[0])
+            attended = attended + self.dropout(attend(self.cross_attention, own, mirrored=True))
         hidden = self.attention_norm(attended)
-        return self.output_norm(hidden + self.dropout(self.feed_forward(hidden))).view_as(projected)
+        return self.output_norm(hidden + self.dropout(self.feed_forward(hidden)))
 
     def video(self, snippets: Tensor) -> Tensor:
         """Eq. 1 of the HAD paper: each modality's mean snippet, summed."""

@@ -76,5 +76,5 @@ def draw_map(files: list[Path], view: FeatureView) -> None:
             )
             middle = own[np.linalg.norm(own[:, None] - own, axis=2).sum(1).argmin()]
             halo = [withStroke(linewidth=2.5, foreground="white")]
-            axes.annotate(str(number + 1), middle, ha="center", va="center", weight="bold", path_effects=halo)
+            axes.annotate(str(number + 1), middle, (3, 3), textcoords="offset points", weight="bold", path_effects=halo)
         canvas.legend(handles, [f"{k}  {short(label)}" for k, label in enumerate(named, 1)], loc="outside right upper")

@@ -62,7 +62,7 @@ def protocol_section(view: FeatureView, results: Results) -> dict[str, Any]:
             row,
             names[row],
             view.labels[row],
-            f"taken for {outcome.classes[outcome.top[k, 0]]}, by {outcome.margins[k]:.2f}",
+            f"taken for {outcome.classes[outcome.top[k, 0]]}, by {outcome.margins[k]:.2g}",
         )
         for k in wrong[np.argsort(-outcome.margins[wrong])][:MISTAKES]
         for row in [outcome.rows[k]]

@@ -1,0 +1,144 @@
+"""What users wait for: `predict` from the command line and from Python, and the workflow beside one process.
+
+    python benchmarks/interfaces.py predict [--model MODEL --videos FOLDER]
+    python benchmarks/interfaces.py overhead [--config CONFIG.yaml]    # of one dataset, with its `phases`
+
+Without those options, both use the demo's generated videos.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from timing import compare
+
+import avlearn
+from avlearn import demo
+from avlearn.config.file import read_settings
+from avlearn.datasets.videos import find_videos
+
+
+def answers(model, videos):
+    """When each line came, and the command's peak memory in GB."""
+    command, started = [sys.executable, "-m", "avlearn", "predict", model, *videos, "--json"], time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    times = [time.perf_counter() - started for _ in process.stdout]
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return times, usage.ru_maxrss / 1e6
+
+
+def spread(values):
+    return f"{statistics.median(values):.1f} ({min(values):.1f} to {max(values):.1f})"
+
+
+def predict(folder, model, videos):
+    if not model:
+        demo.main(folder)
+        avlearn.learn(videos := folder / "videos", model := folder / "model")
+    files = [videos / name for name in find_videos(videos)[:24]]
+    lengths = [prediction.end - prediction.start for prediction in avlearn.predict(model, files)]
+    print("The command, one video, seconds:", spread([answers(model, files[:1])[0][0] for _ in range(3)]))
+    runs = [answers(model, files) for _ in range(3)]
+    print(f"The command, {len(files)} videos, seconds to the first answer:", spread([times[0] for times, _ in runs]))
+    print(
+        "  times real time, start-up included:",
+        spread([sum(lengths) / times[-1] for times, _ in runs]),
+        f"at {runs[0][1]:.2f} GB",
+    )
+    rates = []
+    for _ in range(3):
+        started = time.perf_counter()
+        rates.append(sum(p.end - p.start for p in avlearn.predict(model, files)) / (time.perf_counter() - started))
+    print("Python, with the libraries imported, times real time:", spread(rates))
+
+
+def in_one_process(folder):
+    """The workflow's extraction and training, with no stores, reports or start-ups. Prints the final accuracies."""
+    import torch
+
+    from avlearn.config.methods import Training
+    from avlearn.config.schema import Config
+    from avlearn.datasets.index import build_index
+    from avlearn.datasets.protocol import default_increments, memory_size, phase_classes
+    from avlearn.extractors.resolve import resolve
+    from avlearn.media.grid import Source
+    from avlearn.methods.registry import create_learner
+    from avlearn.models.clips import feature_streams
+    from avlearn.teaching.features import as_clips, embedding
+
+    os.chdir(folder)
+    config = Config.parse(read_settings(Path("config.yaml")))
+    dataset = config.dataset(next(iter(config.datasets)))
+    index, backbones = (
+        build_index(dataset.files(), None, 2),
+        [resolve(c, s, folder) for s, c in dataset.features.choices()],
+    )
+    torch.set_num_threads(1)
+    with embedding(backbones, config.compute, None, {}) as embedder:
+        records = list(embedder.embed_videos(Source(index.files(c)[0][0], c.start, c.end) for c in index.clips))
+    torch.set_num_threads(os.cpu_count())
+    labels = sorted({clip.label for clip in index.clips})
+    phases = phase_classes(dataset, labels, default_increments(dataset, len(labels))[0], 0)
+    order, is_train = (
+        [label for new in phases for label in new],
+        torch.tensor([c.split == "train" for c in index.clips]),
+    )
+    clips = as_clips(records, backbones, [order.index(clip.label) for clip in index.clips], list(range(len(records))))
+    streams = feature_streams({b.name: b.summary(records[0][b.id].shape[1]) for b in backbones}, any_sound=True)
+    base = None
+    for name in dataset.methods:
+        method, settings = config.method(name, dataset)
+        learner, known = create_learner(method, settings.model_dump(), streams, 0, torch.device("cpu")), 0
+        shares = isinstance(settings, Training) and settings.shares_base
+        for new in phases:
+            first, known = 0 if learner.sees_all_clips else known, known + len(new)
+            own = clips[is_train & (clips.labels >= first) & (clips.labels < known)]
+            learner.learn(
+                own, known, memory_size(dataset.memory, len(labels)), base if shares and not learner.phase else None
+            )
+            base = base or (shares and {key: value.clone() for key, value in learner.weights().items()})
+            tested = clips[~is_train & (clips.labels < known)]
+            accuracy = (learner.scores(tested).argmax(1) == tested.labels).double().mean()
+        print(f"  {name}: {100 * accuracy:.1f}")
+
+
+def overhead(folder, config, rounds):
+    shutil.copy(config, folder / "config.yaml") if config else demo.main(folder)
+    name, entry = next(iter(read_settings(folder / "config.yaml")["datasets"].items()))
+    target = f"results/{name}_{entry['phases']}phase.json"
+
+    def workflow():
+        for made in ("store", "features", "results", ".snakemake"):
+            shutil.rmtree(folder / made, ignore_errors=True)
+        command = [sys.executable, "-m", "snakemake", target, "-s", avlearn.snakefile(), "-d", folder, "--cores", "all"]
+        print(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
+
+    compare(
+        "One process, then the workflow",
+        lambda: subprocess.run([sys.executable, __file__, "one-process", "--videos", folder], check=True),
+        workflow,
+        rounds,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["predict", "overhead", "one-process"])
+    for option in ("--model", "--videos", "--config"):
+        parser.add_argument(option, type=Path)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.what == "predict":
+            predict(Path(scratch), arguments.model, arguments.videos)
+        elif arguments.what == "overhead":
+            overhead(Path(scratch), arguments.config, arguments.rounds)
+        else:
+            in_one_process(arguments.videos)

@@ -54,13 +54,15 @@ def share_of_peak(features, folder: Path, sources: list[Source], threads: int) -
     """ResNet-152 alone in float32, decoding included, against the best rate of a large matrix product."""
     torch.set_num_threads(threads)
     matrix = torch.randn(4096, 4096)
-    peak = 2 * 4096**3 / min(timed(torch.mm, matrix, matrix)[0] for _ in range(4)) / 1e9
+    # MKL's product, and oneDNN's, which is the quicker on some processors.
+    ways = [(torch.mm, matrix, matrix), (torch.nn.functional.linear, matrix.to_mkldnn(), matrix.to_mkldnn())]
+    peak = 2 * 4096**3 / min(timed(*way)[0] for way in ways * 3) / 1e9
     torch.set_num_threads(1)
     backbone = resolve(Features.parse(features).image[0], "image", folder, "float32")
     with Embedder([backbone], folder, threads=threads) as embedder:
         list(embedder.embed_videos(sources[:1]))
         rate = 80 * len(sources) * RESNET152_GFLOP / timed(list, embedder.embed_videos(sources))[0]
-    print(f"ResNet-152 runs at {rate:.0f} GFLOP/s, {rate / peak:.0%} of torch's matrix product at {peak:.0f}")
+    print(f"ResNet-152 runs at {rate:.0f} GFLOP/s, {rate / peak:.0%} of the best matrix product at {peak:.0f}")
 
 
 def main(folder: Path) -> None:

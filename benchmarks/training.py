@@ -60,23 +60,26 @@ class Data:
 
 
 def reading(folder, device, threads):
-    def plain(data, workers):
-        for _ in DataLoader(data.files(0, 10), 256, shuffle=True, num_workers=workers):
-            pass
+    def plain(data, workers, epochs=1):
+        loader = DataLoader(data.files(0, 10), 256, shuffle=True, num_workers=workers, persistent_workers=workers > 0)
+        for _ in range(epochs):
+            for _ in loader:
+                pass
 
-    def ours(data):
+    def ours(data, epochs):
         clips = data.clips(0, 10)
-        for rows in torch.randperm(len(clips)).split(256):
-            clips[rows]
+        for _ in range(epochs):
+            for rows in torch.randperm(len(clips)).split(256):
+                clips[rows]
 
-    for count in (30, 400):
-        data = Data(folder / f"reading{count}", [count] * 10)
+    for count, epochs in ((30, 1), (30, 10), (300, 1), (300, 10)):
+        data = Data(folder / f"reading{count}-{epochs}", [count] * 10)
         workers = min((0, threads), key=lambda workers: seconds(partial(plain, data, workers)))
         compare(
-            f"A first epoch of {10 * count} clips, a clip",
-            partial(plain, data, workers),
-            partial(ours, data),
-            per=10 * count,
+            f"{epochs} epochs of {10 * count} clips, a clip and epoch",
+            partial(plain, data, workers, epochs),
+            partial(ours, data, epochs),
+            per=10 * count * epochs,
         )
 
 
@@ -102,8 +105,8 @@ def check_same_loss(data, learner, device):
 
 def had(folder, device, threads):
     on_gpu = device.type == "cuda"
-    # Batch size, new clips and exemplars. A GPU gets an increment of AVK-100's size, and a CPU one batch an epoch.
-    for batch_size, new, memory in [(16, 32, 60), (256, 3580, 1000) if on_gpu else (256, 256, 260)]:
+    # A GPU gets an increment of AVK-100's size, and a CPU one batch an epoch.
+    for batch_size, new, memory, epochs in [(16, 32, 60, 10), (256, 3580, 1000, 10) if on_gpu else (256, 256, 260, 3)]:
         data = Data(folder / f"had{batch_size}", [memory // 10] * 10 + [new // 2] * 2)
         settings = HAD_TRAINING | {"batch_size": batch_size, "epochs": 1}
         base = create_learner("had", settings, data.streams, 0, device)
@@ -120,7 +123,9 @@ def had(folder, device, threads):
         plain = partial(plain_had.train_phase, *networks, data.files(10, 12), data.files(0, 10), batch_size)
         workers = threads // 2 if on_gpu else 0  # on a CPU, workers only take cores from the arithmetic
         compare(
-            f"A HAD phase of {new} clips in batches of {batch_size}", partial(plain, 10, workers), partial(ours, 10)
+            f"HAD, {epochs} epochs of {new} clips in batches of {batch_size}",
+            partial(plain, epochs, workers),
+            partial(ours, epochs),
         )
 
 

@@ -8,7 +8,7 @@ from helpers import STREAMS, disturb, simulated_clips, teach, tiny_learner
 from literal import ce, kl, mean, softmax
 
 from avlearn.methods import had
-from avlearn.models.fusion import HybridAttention
+from avlearn.models.fusion import Dropout, HybridAttention
 
 SWITCHES = {
     "low_level_augmentation": {"ham.low"},
@@ -128,6 +128,15 @@ def test_noise_on_a_snippet_is_that_of_noise_on_each_frame():
     torch.manual_seed(0)
     noise = had.augment({"still": torch.zeros(2000, 10, 9)}, [STREAMS[1]], 0.05)["still"]
     assert noise.std().item() == pytest.approx((0.05 * torch.randn(100_000, 4)).mean(1).std().item(), rel=0.02)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.75])
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(share):
+    torch.manual_seed(0)
+    values = Dropout(share)(torch.ones(50_001, 4))
+    assert values.unique().tolist() == pytest.approx([0, 1 / (1 - share)])
+    assert (values == 0).double().mean(0).tolist() == pytest.approx([share] * 4, abs=0.008)
+    torch.testing.assert_close(values.T.corrcoef(), torch.eye(4), atol=0.02, rtol=0)
 
 
 @torch.no_grad()

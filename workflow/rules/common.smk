@@ -20,7 +20,10 @@ ENVIRONMENT = "../../envs/avlearn.yaml"
 # Snakemake takes every job downstream of a rerun to be rerun too, and does not look at its parameters, even behind
 # an ancient input. So only these are ever ancient, and every rule that users ask for has them as plain inputs.
 FEATURES = paths.training_data("{dataset}")
-RUN_JOB = "python -m avlearn.workflow {params.job:q} --threads {threads} --log {log[0]:q}"
+RUN_JOB = (
+    'PYTHONPATH="$AVLEARN_PATH${{PYTHONPATH:+:$PYTHONPATH}}" '  # Snakemake clears that variable for a conda job
+    "python -m avlearn.workflow {params.job:q} --threads {threads} --log {log[0]:q}"
+)
 
 
 def await_plan(kind, dataset):

@@ -12,6 +12,17 @@ Inputs = dict[str, Tensor]  # stream name: float32 [clips, snippets, width]
 FOLDED_ROWS = 2000
 
 
+class Dropout(nn.Dropout):
+    """On a CPU, torch draws 64 random bits a value on one core. Four values can share them."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not (self.training and self.p and values.is_cpu):
+            return super().forward(values)
+        bits = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+        kept = bits[: values.numel()].view(values.shape) >= int(self.p * 2**16) - 2**15
+        return values * kept.to(values.dtype).div_(1 - self.p)
+
+
 class Projection(nn.Module):
     """A linear layer for each of a modality's streams; several are joined and projected once more."""
 
@@ -61,11 +72,9 @@ class HybridAttention(nn.Module):
         self.self_attention = nn.MultiheadAttention(width, 1, dropout, batch_first=True)
         both = len(self.modalities) == 2
         self.cross_attention = nn.MultiheadAttention(width, 1, dropout, batch_first=True) if both else None
-        self.feed_forward = nn.Sequential(
-            nn.Linear(width, width), nn.ReLU(), nn.Dropout(dropout), nn.Linear(width, width)
-        )
+        self.feed_forward = nn.Sequential(nn.Linear(width, width), nn.ReLU(), Dropout(dropout), nn.Linear(width, width))
         self.attention_norm, self.output_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def forward(self, inputs: Inputs) -> Tensor:
         """Fused snippets, [clips, modalities, snippets, width]."""

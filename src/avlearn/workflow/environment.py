@@ -12,15 +12,11 @@ from avlearn.workflow.invocation import STATE
 
 def export_python() -> None:
     # Snakemake's own Python, even if its environment is not activated. A conda environment still comes first.
-    _prepend("PATH", Path(sys.executable).parent)
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     # That conda environment holds only the libraries, and must not see those that lie beside an installed avlearn.
     folder = PACKAGE.parent
     if folder.name != "src":
         (folder := STATE.absolute() / f"path-{digest(str(PACKAGE))}").mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):
             (folder / PACKAGE.name).symlink_to(PACKAGE)
-    _prepend("PYTHONPATH", folder)
-
-
-def _prepend(variable: str, folder: Path) -> None:
-    os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+    os.environ["AVLEARN_PATH"] = str(folder)

@@ -218,6 +218,34 @@ def test_a_span_of_a_long_video_is_on_the_same_clock(tmp_path):
         decode(Source(str(tmp_path / "long.mp4"), 70, 80), EVERY_SLOT)
 
 
+@pytest.mark.parametrize(("key_interval", "most_read"), [(50, 0.8), (5000, 3)])
+def test_a_span_of_a_transport_stream_is_found_without_reading_from_its_start(
+    tmp_path, monkeypatch, key_interval, most_read
+):
+    ffmpeg(
+        *lavfi("testsrc2=s=64x48:r=10:d=1200", "sine=d=2"),
+        *X264,
+        "-preset",
+        "ultrafast",
+        "-g",
+        key_interval,
+        path := tmp_path / "long.ts",
+    )
+    with av.open(path) as container:
+        origin = container.start_time / 1e6
+        shown = [
+            frame.to_ndarray(format="rgb24")
+            for frame in container.decode(video=0)
+            if 699.9 < frame.time - origin <= 700.0625
+        ]
+    sizes, real = [], os.read
+    monkeypatch.setattr(os, "read", lambda descriptor, size: sizes.append(size) or real(descriptor, size))
+    clip = decode(Source(str(path), 700, 710), EVERY_SLOT)
+    assert (clip.decoded_share, sum(sizes) < most_read * path.stat().st_size) == (1, True)
+    assert np.abs(clip.frames[SMALL][0] - shown[-1].astype(float)).mean() < 6
+    assert clip.frame_times[0] == pytest.approx(0, abs=0.07)
+
+
 @pytest.mark.parametrize("gop", ["keyint=10", "keyint=25:open-gop=1"])
 def test_skipping_through_a_long_video_picks_the_exact_frames(tmp_path, gop):
     path = tmp_path / "long.mp4"

@@ -165,8 +165,7 @@ def _predict(top: int | None, **options: Any) -> int:
             print(_json_line(prediction, top), flush=True)
         elif not prediction.error:
             print(_table_row(prediction, top or 3), flush=True)
-            for start, end, score in prediction.segments or [] if len(prediction.timeline or []) > 1 else []:
-                print(_printable(f"{start:7.1f} {end:7.1f}  {'':<40}  {prediction.label} {score:.0%}"), flush=True)
+            _show(_segment_rows(prediction))
     return status
 
 
@@ -183,6 +182,12 @@ def _json_line(prediction: "Prediction", top: int | None) -> str:
 def _table_row(prediction: "Prediction", top: int) -> str:
     labels = ", ".join(f"{label} {probability:.0%}" for label, probability in islice(prediction.scores.items(), top))
     return _printable(f"{prediction.start:7.1f} {prediction.end:7.1f}  {prediction.video:<40}  {labels}")
+
+
+def _segment_rows(prediction: "Prediction") -> list[str]:
+    """Where a detector found its label, if the video has several windows."""
+    found = prediction.segments if prediction.segments and len(prediction.timeline or []) > 1 else []
+    return [f"{start:7.1f} {end:7.1f}  {'':<40}  {prediction.label} {score:.0%}" for start, end, score in found]
 
 
 def _printable(text: str) -> str:

@@ -127,7 +127,8 @@ def hash_files(root: Path, stamps: dict[str, Stamp], cache: Path | None, threads
 
     try:
         with thread_pool(threads) as pool:
-            last_saved, found = time.monotonic(), map_ahead(pool, hashed, chunks(unread, FILES_A_TASK), 4 * threads)
+            tasks = chunks(unread, min(FILES_A_TASK, 1 + len(unread) // 1000))
+            last_saved, found = time.monotonic(), map_ahead(pool, hashed, tasks, 4 * threads)
             for path, sha256 in progress(chain.from_iterable(found), "hashing", "file", len(unread)):
                 known[path] = [*stamps[path][:2], sha256[:24]]
                 if time.monotonic() - last_saved > SAVE_SECONDS:

@@ -39,7 +39,7 @@ class SoundPicker:
 
     def feed(self, packet: av.Packet) -> None:
         time = self._video.time(packet)
-        length = float((packet.duration or 0) * (packet.time_base or 0))
+        length = self._video.length(packet)
         if time is None or any(
             start - length - MARGIN_SECONDS < time < start + seconds + MARGIN_SECONDS
             for start, seconds in self._windows

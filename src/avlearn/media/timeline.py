@@ -6,6 +6,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 
 import av
 import numpy as np
@@ -19,7 +21,7 @@ MAX_HOURS = 24
 # Containers that hold their own data. Playlists and the like would open other files or hosts.
 CONTAINERS = "asf,avi,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,rm"
 # Packets are stored near their time, but not in time order.
-INTERLEAVE_SECONDS = 5.0
+INTERLEAVE_SECONDS, FAR_SECONDS = 5.0, 60.0
 
 
 @dataclass
@@ -33,11 +35,22 @@ class Video:
     def frame_seconds(self) -> float:
         return 1 / float(self.picture.guessed_rate or 25)
 
+    @cached_property
+    def _time_bases(self) -> dict[int, tuple[int, int]]:
+        """A packet makes a new Fraction each time that it is asked for its own."""
+        return {s.index: (s.time_base or 0).as_integer_ratio() for s in (self.picture, self.sound) if s}
+
     def time(self, packet: av.Packet) -> float | None:
         stamp = packet.dts if packet.pts is None else packet.pts
-        if stamp is None or packet.time_base is None:
-            return None
-        return stamp * packet.time_base.numerator / packet.time_base.denominator - self.origin
+        numerator, denominator = self._time_bases[packet.stream_index]
+        return None if stamp is None or not numerator else stamp * numerator / denominator - self.origin
+
+    def length(self, packet: av.Packet) -> float:
+        numerator, denominator = self._time_bases[packet.stream_index]
+        return (packet.duration or 0) * numerator / denominator
+
+    def seek(self, seconds: float) -> None:
+        self.container.seek(int((self.origin + seconds) * av.time_base))
 
     def packets(self, end: float | None) -> Iterator[av.Packet]:
         """The packets of both streams, until the file ends or breaks off, or both are well past `end`."""
@@ -46,17 +59,17 @@ class Video:
             for packet in self.container.demux(streams=sorted(unfinished)):
                 if end is not None and (self.time(packet) or 0) > end + INTERLEAVE_SECONDS:
                     unfinished.discard(packet.stream_index)
-                    if not unfinished:
+                    # The other stream may have ended, and reading on would make each span cost the whole file.
+                    if not unfinished or (self.time(packet) or 0) > end + FAR_SECONDS:
                         return
                 elif packet.size:
                     yield packet
 
 
 @contextmanager
-def open_video(source: Source) -> Iterator[Video]:
-    """Open a local file, positioned at a key frame before `source.start`."""
+def _opened(path: str) -> Iterator[Video]:
     options = {"protocol_whitelist": "none", "format_whitelist": CONTAINERS}
-    with LocalFile(source.path) as file, av.open(file, "r", options=options, metadata_errors="ignore") as container:
+    with LocalFile(path) as file, av.open(file, "r", options=options, metadata_errors="ignore") as container:
         cover_art = av.stream.Disposition.attached_pic
         picture = next((s for s in container.streams.video if not s.disposition & cover_art), None)
         if picture is None:
@@ -69,11 +82,30 @@ def open_video(source: Source) -> Iterator[Video]:
         picture.codec_context.thread_count = 1  # clips are decoded in parallel instead
         sounds = [stream for stream in container.streams.audio if stream.codec_context]
         sound = max(sounds, key=lambda s: bool(s.disposition & av.stream.Disposition.default), default=None)
-        video = Video(container, picture, sound, (container.start_time or 0) / av.time_base)
-        # Transport streams have no index, and a seek in one lands between key frames.
-        if source.start > INTERLEAVE_SECONDS and container.duration and not container.format.name.startswith("mpeg"):
-            container.seek(int((video.origin + source.start - INTERLEAVE_SECONDS) * av.time_base))
+        yield Video(container, picture, sound, (container.start_time or 0) / av.time_base)
+
+
+@contextmanager
+def open_video(source: Source) -> Iterator[Video]:
+    """Open a local file, positioned before a key frame that is before `source.start`."""
+    with _opened(source.path) as video:
+        has_index = not video.container.format.name.startswith("mpeg")
+        lead = INTERLEAVE_SECONDS if has_index else FAR_SECONDS
+        if source.start > lead and video.container.duration and (has_index or _lands_in_time(source)):
+            video.seek(source.start - lead)
         yield video
+
+
+def _lands_in_time(source: Source) -> bool:
+    """A seek in a transport stream lands between key frames, and anywhere at all if its clock jumps."""
+    with _opened(source.path) as video, suppress(av.FFmpegError):
+        video.seek(source.start - FAR_SECONDS)
+        pictures = (packet for packet in video.packets(source.start) if packet.stream_index == video.picture.index)
+        times = [video.time(packet) or math.nan for packet in islice((p for p in pictures if p.is_keyframe), 2)]
+        return (
+            len(times) == 2 and source.start - 2 * FAR_SECONDS < times[0] < times[1] < source.start - INTERLEAVE_SECONDS
+        )
+    return False
 
 
 @dataclass
@@ -100,8 +132,7 @@ def scan(source: Source) -> Timeline:
             if time is None:
                 untimed += is_picture
                 continue
-            length = float(packet.duration * packet.time_base) if packet.duration and packet.time_base else 0.0
-            end = max(end, time + (length or is_picture * video.frame_seconds))
+            end = max(end, time + (video.length(packet) or is_picture * video.frame_seconds))
             if min(end, source.end or end) - source.start > MAX_HOURS * 3600:
                 raise Unreadable(f"it is longer than the limit of {MAX_HOURS} hours")
             if is_picture and packet.is_keyframe:

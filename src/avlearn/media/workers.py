@@ -4,9 +4,13 @@ import errno
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
+import tempfile
 import threading
+import uuid
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import torch
@@ -34,6 +38,11 @@ def _start_worker() -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
+def _into_file(file: Path, function: Callable[..., Any], arguments: list[Any]) -> None:
+    with file.open("wb") as stream:
+        pickle.dump(function(*arguments), stream, protocol=5)
+
+
 class Decoder:
     """A context manager whose methods block, and may be called from up to `workers` threads at once."""
 
@@ -41,6 +50,7 @@ class Decoder:
         self._wanted, self._workers, self._pairs = wanted, workers, pairs
 
     def __enter__(self) -> Self:
+        self._folder = tempfile.TemporaryDirectory(prefix="avlearn-")
         self._pool = ProcessPool(self._workers, initializer=_start_worker, context=multiprocessing.get_context())
         self._pool.schedule(int).result()  # forks the workers now, before any network is loaded
         return self
@@ -48,6 +58,7 @@ class Decoder:
     def __exit__(self, *error: object) -> None:
         self._pool.stop()
         self._pool.join()
+        self._folder.cleanup()
 
     def decode(self, source: Source) -> DecodedClip | Unreadable:
         return self._run(decode, [source, self._wanted, self._pairs])
@@ -56,8 +67,12 @@ class Decoder:
         return self._run(duration, [source])
 
     def _run(self, function: Callable[..., T], arguments: list[Any], retry: bool = True) -> T | Unreadable:
+        # The pool's one pipe would take as long over a clip's frames as decoding them does, for all workers in turn.
+        file = Path(self._folder.name, uuid.uuid4().hex)
         try:
-            result: T = self._pool.schedule(function, arguments, timeout=TIMEOUT_SECONDS).result()
+            self._pool.schedule(_into_file, [file, function, arguments], timeout=TIMEOUT_SECONDS).result()
+            with file.open("rb") as stream:
+                result: T = pickle.load(stream)
         except Unreadable as reason:
             return reason
         except TimeoutError:
@@ -68,4 +83,6 @@ class Decoder:
             if ended.exitcode in (-signal.SIGKILL, -signal.SIGTERM):  # from outside, so not the file's fault
                 raise OSError(errno.EINTR, "Its decoder was killed, perhaps for memory", arguments[0].path) from None
             return Unreadable("it crashes the decoder")
+        finally:
+            file.unlink(missing_ok=True)
         return result

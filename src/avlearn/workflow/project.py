@@ -1,6 +1,7 @@
 """What the rules up to the feature store ask of a working directory: their inputs and their jobs."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -59,14 +60,15 @@ class Project:
         }
 
     def backbone_files(self, kind: Kind, dataset: str) -> list[str]:
-        return (
-            []
-            if kind == "flow" or self.dataset(dataset).npy
-            else [str(paths.backbone(key)) for key in self.backbones(dataset)]
-        )
+        if kind == "flow" or self.dataset(dataset).npy:
+            return []
+        return [str(paths.backbone(key)) for key in self.backbones(dataset)]
 
     def weights_job(self, key: str) -> str:
-        known = {k: v for name in [*self.config.datasets, *BUILTIN_DATASETS] for k, v in self.backbones(name).items()}
+        known: dict[str, tuple[Stream, BackboneChoice]] = {}
+        for name in [*self.config.datasets, *BUILTIN_DATASETS]:
+            with suppress(UserError):  # a built-in dataset that is not in use need not fit the config's features
+                known |= self.backbones(name)
         stream, choice = known[key]
         compute = self.config.compute
         folder = Path(compute.weights_dir).expanduser()

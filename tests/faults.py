@@ -1,6 +1,6 @@
 """Kill runs at seeded random moments, and check that the same command then ends as an unbroken run does.
 
-    python tests/faults.py [--kills 30] [--seed 0]
+    python tests/faults.py [--kills 30] [--seed 0] [--workers 2]
 
 Every third kill hits Snakemake alone, so that its jobs live on beside the next start's.
 """
@@ -75,7 +75,7 @@ def resume(work, expected, cores=1):
     assert saved.items() <= finished_work(work).items(), f"{work.folder} redid finished work"
 
 
-def main(folder, kills, seed):
+def main(folder, kills, seed, workers):
     work = prepare(folder / "unbroken")
     work.run(RESULTS, cores=1)  # converts the network, which the timed run and the trials then find cached
     started = time.monotonic()
@@ -89,7 +89,7 @@ def main(folder, kills, seed):
         print(f"Killed at {moments[k]:.1f} s, in {', '.join(stages)}: resumed to the same end.", flush=True)
         return stages
 
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(workers) as pool:
         print(dict(Counter(stage for stages in pool.map(trial, range(kills)) for stage in stages)))
 
 
@@ -97,6 +97,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--workers", type=int, default=2, help="trials at once")
     scratch = Path(tempfile.mkdtemp(prefix="avlearn-faults-"))
     main(scratch, **vars(parser.parse_args()))
     shutil.rmtree(scratch)  # it stays if a trial fails

@@ -234,7 +234,7 @@ def test_a_span_of_a_transport_stream_is_found_without_reading_from_its_start(
     with av.open(path) as container:
         origin = container.start_time / 1e6
         shown = [
-            frame.to_ndarray(format="rgb24")
+            frame.reformat(format="rgb24", threads=1).to_ndarray()
             for frame in container.decode(video=0)
             if 699.9 < frame.time - origin <= 700.0625
         ]

@@ -18,7 +18,7 @@ import avlearn
 from avlearn import synthetic
 from avlearn.cli import main
 from avlearn.methods.calibration import Calibration
-from avlearn.teaching import model as model_module
+from avlearn.teaching import model_file
 from avlearn.teaching.learning import TEACHABLE
 
 CLASSES = {
@@ -174,7 +174,8 @@ def rewritten(source, target, change=lambda header: None, **metadata):
     header, tensors = json.loads(old["header"]), load_file(source)
     change(header)
     text = json.dumps(header)
-    save_file(tensors, target, old | {"header": text, "sha256": model_module._checksum(text, tensors)} | metadata)
+    arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
+    save_file(tensors, target, old | {"header": text, "sha256": model_file._checksum(text, arrays)} | metadata)
     return target
 
 

@@ -16,6 +16,10 @@ S = TypeVar("S", bound=MethodSettings)
 Tensors = dict[str, Tensor]
 
 
+def _unrecorded(curve: str, value: float, step: int) -> None:
+    pass
+
+
 class Learner(ABC, Generic[S]):
     """Learns phase by phase. Classes are numbered from 0 in the order in which they arrive."""
 
@@ -31,7 +35,7 @@ class Learner(ABC, Generic[S]):
         self.settings, self.streams, self.seed, self.device = settings, streams, seed, device
         self.phase = 0  # the one being learnt, or the next
         self.pretrained: Tensors = {}  # for streams of activations: the layers that they enter, as "stream.key"
-        self.record: Callable[[str, float, int], None] = lambda curve, value, step: None
+        self.record: Callable[[str, float, int], None] = _unrecorded  # takes a curve's name, a value and a step
 
     def learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None = None) -> None:
         """One phase, after which `classes` classes are known and at most `memory` clips are kept.

@@ -48,7 +48,7 @@ class Standardizer(nn.Module):
 
     def forward(self, clips: Clips) -> Tensor:
         scales = (self._present(clips) / self.scale)[:, None, None]
-        return clips.features[self.stream.name].to(torch.float32, copy=True).sub_(self.mean).mul_(scales)
+        return clips.features[self.stream.name].to(self.mean.dtype, copy=True).sub_(self.mean).mul_(scales)
 
 
 class Classifier(nn.Module):

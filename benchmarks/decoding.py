@@ -56,7 +56,7 @@ def encoded(folder, video, height, seconds):
         ffmpeg(
             *(["-i", video] if video else GENERATED),
             "-t",
-            min(10, seconds * 5),
+            10 if height <= 1080 else seconds,
             *picture,
             "-b:v",
             4 * height**2,

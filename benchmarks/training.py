@@ -74,6 +74,8 @@ def reading(folder, device, threads):
 
     for count, epochs in ((30, 1), (30, 10), (300, 1), (300, 10)):
         data = Data(folder / f"reading{count}-{epochs}", [count] * 10)
+        frames = torch.from_numpy(data.files(0, 10)[7][0][1]).unflatten(0, (10, 8)).mean(1)
+        torch.testing.assert_close(data.clips(0, 1).features["resnet152"][7], frames.half())
         workers = min((0, threads), key=lambda workers: seconds(partial(plain, data, workers)))
         compare(
             f"{epochs} epochs of {10 * count} clips, a clip and epoch",
@@ -141,6 +143,8 @@ def methods(folder, device, threads):
         apart[method] = seconds(partial(alone.learn, data.clips(0, 10), 10, 40))
         weights = shared.weights() if alone.settings.shares_base else None
         once += seconds(partial(started.learn, data.clips(0, 10), 10, 40, weights))
+        if device.type == "cpu":  # a GPU's sums are not repeatable
+            torch.testing.assert_close(started.weights(), alone.weights())
         phases = [(data.clips(0 if alone.sees_all_clips else stop - 2, stop), stop) for stop in range(12, 21, 2)]
         increments[method] = sum(seconds(partial(started.learn, clips, stop, 40)) for clips, stop in phases)
     bases, rest = sum(apart.values()), sum(increments.values())

@@ -236,6 +236,8 @@ def test_clean_shows_then_removes_only_what_is_unused(work):
     assert "Freed" in work.command("clean", "--yes")[1]
     assert set(work.batches()) == used
     assert work.run(FEATURES) == {}
+    (work.folder / "store/plans/features/toy.json").rename(work.folder / "store/plans/features/other.json")
+    assert (work.command("clean", "--yes")[0], set(work.batches())) == (2, used)
 
 
 def test_datasets_in_one_command_extract_shared_clips_once_on_gpus_of_their_own(tmp_path):

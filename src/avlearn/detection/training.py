@@ -33,7 +33,7 @@ def validation_folds(view: FeatureView, is_positive: np.ndarray, seed: int) -> l
     if units < 2:
         raise UserError("Detection needs validation clips, or two groups of training clips on each side to fold.")
     folds = StratifiedGroupKFold(min(FOLDS, units), shuffle=True, random_state=seed)
-    return [np.sort(rows[held]) for _, held in folds.split(rows, is_positive[rows], view.units[rows])]
+    return [np.sort(rows[held]) for _, held in folds.split(rows, is_positive[rows], view.units[rows]) if len(held)]
 
 
 def tie_order(view: FeatureView) -> np.ndarray:

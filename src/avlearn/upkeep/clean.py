@@ -18,6 +18,10 @@ def _unused() -> Iterator[tuple[Path, str]]:
     plans = [PlannedBatches.load(file) for kind in KINDS for file in Path().glob(str(paths.plan(kind, "[!.]*")))]
     if not plans:
         raise UserError(f"There is no plan in {Path.cwd() / paths.STORE}, so what is in use cannot be told.")
+    for kind in KINDS:
+        for view in Path().glob(str(paths.view(kind, "[!.]*"))):
+            if not paths.plan(kind, view.stem).exists():
+                raise UserError(f"{view} has no plan, so its batches cannot be told. Build it again, or delete it.")
     used = {batch.folder for plan in plans for batch in plan.batches + plan.sources}
     for batch in (batch for kind in KINDS for batch in Ledger(paths.STORE, kind).batches()):
         if batch.folder not in used:

@@ -6,6 +6,7 @@ import random
 import signal
 import struct
 import time
+from pathlib import Path
 
 import av
 import numpy as np
@@ -342,6 +343,11 @@ def test_what_is_not_a_video_is_unreadable(clean, tmp_path):
 
 def crash_on_request(source, wanted, pairs):
     faults = {"crash": lambda: os._exit(139), "hang": lambda: time.sleep(60), "kill": lambda: signal.raise_signal(9)}
+    if source.path == "stalled":
+        raise OSError(errno.ETIMEDOUT, "Connection timed out")
+    if (asleep := Path(f"{source.path}.asleep")).exists():
+        asleep.unlink()
+        time.sleep(60)
     return faults[source.path]() if source.path in faults else decode(source, wanted)
 
 
@@ -355,3 +361,14 @@ def test_a_crashed_or_hung_worker_costs_only_its_clip(clean, monkeypatch):
             briefly.setattr(workers, "TIMEOUT_SECONDS", 0.3)
             assert "took more than" in str(decoder.decode(Source("hang")))
         assert decoder.decode(Source(str(clean))).seconds == 10
+
+
+def test_a_stalled_disk_or_a_suspended_machine_is_not_the_files_fault(tmp_path, monkeypatch):
+    ffmpeg(*lavfi("color=red:s=64x48"), "-frames:v", 1, *X264, tmp_path / "one.mp4")
+    (tmp_path / "one.mp4.asleep").touch()
+    monkeypatch.setattr(workers, "decode", crash_on_request)
+    monkeypatch.setattr(workers, "TIMEOUT_SECONDS", 2)
+    with workers.Decoder(EVERY_SLOT, 1) as decoder:
+        with pytest.raises(OSError, match="Connection timed out"):
+            decoder.decode(Source("stalled"))
+        assert decoder.decode(Source(str(tmp_path / "one.mp4"))).seconds == 0.125

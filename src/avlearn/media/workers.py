@@ -75,7 +75,11 @@ class Decoder:
                 result: T = pickle.load(stream)
         except Unreadable as reason:
             return reason
-        except TimeoutError:
+        except TimeoutError as error:
+            if error.errno == errno.ETIMEDOUT:  # from a network disk, not from the pool
+                raise
+            if retry:  # the pool's clock runs on while a laptop sleeps or a job is suspended
+                return self._run(function, arguments, retry=False)
             return Unreadable(f"decoding took more than {TIMEOUT_SECONDS // 60} minutes")
         except ProcessExpired as ended:
             if retry:

@@ -88,6 +88,18 @@ def test_the_nearer_setting_wins():
     assert (slim.learning_rate, slim.dropout, slim.epochs, slim.width) == (3e-5, 0, 4, 8)
 
 
+def test_a_block_pasted_into_the_shipped_file_is_never_lost(tmp_path):
+    shipped, block, path = (REPOSITORY / "config.yaml").read_text(), "training: {epochs: 20}\n", tmp_path / "c.yaml"
+    path.write_text(shipped + block, encoding="utf-8-sig")
+    assert Config.parse(read_settings(path)).training.epochs == 20
+    path.write_text(block + shipped)
+    with pytest.raises(UserError, match="'training' is on line 1 and again on line"):
+        read_settings(path)
+    path.write_text(block, encoding="utf-16")
+    with pytest.raises(UserError, match="not UTF-8"):
+        read_settings(path)
+
+
 def test_the_conda_environment_has_the_tested_pins():
     pins = yaml.safe_load((REPOSITORY / "envs/avlearn.yaml").read_text())["dependencies"][-1]["pip"]
     assert pins

@@ -8,15 +8,34 @@ import yaml
 from avlearn.errors import UserError
 
 
+class _Loader(yaml.SafeLoader):
+    """PyYAML lets a repeated key replace the first, so a block pasted above the shipped one would be lost."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        mapping, lines = super().compose_mapping_node(anchor), dict[str, int]()
+        for key, value in mapping.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                line = key.start_mark.line + 1
+                if key.value in lines:
+                    raise yaml.YAMLError(
+                        f"'{key.value}' is on line {lines[key.value]} and again on line {line}. Merge them."
+                    )
+                if not value.tag.endswith(":null"):
+                    lines[key.value] = line
+        return mapping
+
+
 def read_settings(path: Path) -> dict[str, Any]:
     """Empty if the file is absent or holds only comments."""
     if not path.exists():
         return {}
     try:
-        with path.open("rb") as file:
-            values = yaml.safe_load(file) or {}
+        with path.open(encoding="utf-8") as file:
+            values = yaml.load(file, _Loader) or {}
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it in that encoding.") from None
     if not isinstance(values, dict):
         raise UserError(f"{path} should hold `key: value` lines.")
     return values

@@ -2,7 +2,8 @@
 
     python tests/faults.py [--kills 30] [--seed 0] [--workers 2]
 
-Every third kill hits Snakemake alone, so that its jobs live on beside the next start's.
+The kills go round the rules, each at a random share of that rule's time. Every third kill hits Snakemake
+alone, so that its jobs live on beside the next start's.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 from pathlib import Path
 
 import xarray
@@ -24,6 +26,7 @@ from helpers import TINY, Workdir, tiny_backbone
 from avlearn import synthetic
 
 RESULTS = "results/toy_2phase.json"
+STARTED, ENDED = re.compile(r"local\w+ (\w+):"), re.compile(r"\(Rule: (\w+)\)")
 
 
 def prepare(folder):
@@ -55,16 +58,30 @@ def finished_work(work):
     return {file: file.stat().st_mtime_ns for file in files}
 
 
-def kill(work, seconds, with_jobs=True, cores=1):
-    """Start the workflow and kill it. Gives the rules that were running."""
+def rule_seconds(work):
+    """Run the workflow, and time each rule from the start of its first job to the end of its last."""
+    starts, seconds = {}, {}
+    with work.start(RESULTS, cores=1) as process:
+        for line in process.stdout:
+            for rule in STARTED.findall(line):
+                starts.setdefault(rule, time.monotonic())
+            seconds |= {rule: time.monotonic() - starts[rule] for rule in ENDED.findall(line)}
+    assert process.returncode == 0
+    return seconds
+
+
+def kill(work, seconds, with_jobs=True, cores=1, rule=None):
+    """Start the workflow, and kill it this long after it or `rule` starts. Gives the rules that were running."""
     with (work.folder / "killed.log").open("w") as log:
         process = work.start(RESULTS, cores=cores, stdout=log, start_new_session=True)
+        while rule and process.poll() is None and rule not in STARTED.findall(Path(log.name).read_text()):
+            time.sleep(0.01)
         time.sleep(seconds)
         with contextlib.suppress(ProcessLookupError):
             (os.killpg if with_jobs else os.kill)(process.pid, signal.SIGKILL)
         process.wait()
     text = (work.folder / "killed.log").read_text()
-    started, ended = (Counter(re.findall(pattern, text)) for pattern in (r"local\w+ (\w+):", r"\(Rule: (\w+)\)"))
+    started, ended = (Counter(pattern.findall(text)) for pattern in (STARTED, ENDED))
     return list(started - ended) or ["(between jobs)"]
 
 
@@ -78,15 +95,14 @@ def resume(work, expected, cores=1):
 def main(folder, kills, seed, workers):
     work = prepare(folder / "unbroken")
     work.run(RESULTS, cores=1)  # converts the network, which the timed run and the trials then find cached
-    started = time.monotonic()
-    twin(work, folder / "timed").run(RESULTS, cores=1)
-    seconds, expected, pick = time.monotonic() - started, outcome(work), random.Random(seed)
-    moments = [(k + pick.random()) * seconds / kills for k in range(kills)]
+    seconds, expected, pick = rule_seconds(twin(work, folder / "timed")), outcome(work), random.Random(seed)
+    moments = [(rule, pick.random() * seconds[rule]) for rule in islice(cycle(seconds), kills)]
 
     def trial(k):
-        stages = kill(killed := twin(work, folder / f"kill{k}"), moments[k], with_jobs=k % 3 != 2)
+        (rule, delay), killed = moments[k], twin(work, folder / f"kill{k}")
+        stages = kill(killed, delay, with_jobs=k % 3 != 2, rule=rule)
         resume(killed, expected)
-        print(f"Killed at {moments[k]:.1f} s, in {', '.join(stages)}: resumed to the same end.", flush=True)
+        print(f"Killed {delay:.1f} s after {rule} began, in {', '.join(stages)}: resumed to the same end.", flush=True)
         return stages
 
     with ThreadPoolExecutor(workers) as pool:

@@ -53,7 +53,14 @@ def test_too_many_unreadable_files_stop_the_run_before_training(work):
 
 
 def test_arrays_train_and_what_was_left_out_is_reported(work):
-    assert work.run("all", "npy/toy") == {"data_report": 1, "increments": 1, "results": 1, "export_npy": 1, "all": 1}
+    assert work.run("all", "npy/toy") == {
+        "data_report": 1,
+        "increments": 1,
+        "results": 1,
+        "export_npy": 1,
+        "page": 1,
+        "all": 1,
+    }
     results, report = work.read("results/toy_1phase.json"), work.read("results/toy_data.json")
     assert (results["methods"]["ridge"]["fia"], results["clips"]["skipped"]) == (100, 7)
     assert results["backbones"]["res152"]["frames_averaged"] == 8

@@ -27,8 +27,8 @@ def test_after_kills_and_a_full_disk_the_same_command_ends_as_an_unbroken_run(un
         work.attempt(faults.RESULTS, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (60_000,) * 2)) != 0
     )
     assert "File too large" in work.output
-    for with_jobs in (True, True, False):
-        faults.kill(work, pick.uniform(3, 7), with_jobs, cores=2)
+    for rule, with_jobs in (("extract", True), ("base_phase", True), ("increments", False)):
+        faults.kill(work, pick.uniform(1, 3), with_jobs, cores=2, rule=rule)
     faults.resume(work, faults.outcome(unbroken), cores=2)
 
 

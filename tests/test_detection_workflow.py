@@ -1,5 +1,6 @@
 """Generated videos to a detector and its predictions, with the real `light` weights."""
 
+import errno
 import json
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ from helpers import Workdir, ffmpeg
 
 import avlearn
 from avlearn import cli, synthetic
+from avlearn.extractors.embed import Embedder
 from avlearn.teaching.scanning import Span, scan, segments
 
 KINDS = {"alarm": ("stripes", "siren"), "calm": ("dots", "hum")}
@@ -56,6 +58,20 @@ def test_a_long_video_gives_timed_segments(work, tmp_path, capsys):
     assert (broken["label"], mute["label"], mute["segments"]) == (None, "calm", [])
     with pytest.raises(avlearn.UserError, match="is a detector, not a classifier"):
         avlearn.learn(work.folder / "videos", start_from=work.folder / MODEL)
+
+
+def test_a_disk_error_midway_fails_that_video_alone(work, tmp_path, monkeypatch):
+    synthetic.write_clip(tmp_path / "long.mp4", *KINDS["calm"], seconds=12)
+    real = Embedder.load
+
+    def flaky(embedder, source):
+        if source.start:
+            raise OSError(errno.EIO, "Input/output error")
+        return real(embedder, source)
+
+    monkeypatch.setattr(Embedder, "load", flaky)
+    long, short = avlearn.predict(work.folder / MODEL, [tmp_path / "long.mp4", work.folder / "videos/calm/1.mp4"])
+    assert (long.label, long.error, short.label) == (None, "Input/output error", "calm")
 
 
 @pytest.mark.parametrize("length", [1, 2, 7, 25])

@@ -1,7 +1,7 @@
 """Features at a fixed rate over videos of any length, which are decoded and embedded 10 s at a time."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, tee
 from typing import NamedTuple
 
@@ -29,14 +29,18 @@ def _cut(videos: Iterable[tuple[Source, float | Unreadable]]) -> Iterator[_Piece
             yield _Piece(number, Source(source.path, start, end, is_piece=True))
 
 
-def embed_pieces(embedder: Embedder, videos: Iterable[tuple[Source, float | Unreadable]]) -> Iterator[Iterator[Record]]:
+def embed_pieces(
+    embedder: Embedder,
+    load: Callable[[Source], DecodedClip | Unreadable],
+    videos: Iterable[tuple[Source, float | Unreadable]],
+) -> Iterator[Iterator[Record]]:
     """For each video, given with its duration, the records of its pieces."""
 
-    def load(piece: _Piece) -> DecodedClip | Unreadable:
-        return piece.source if isinstance(piece.source, Unreadable) else embedder.load(piece.source)
+    def load_piece(piece: _Piece) -> DecodedClip | Unreadable:
+        return piece.source if isinstance(piece.source, Unreadable) else load(piece.source)
 
     pieces, to_embed = tee(_cut(videos))
-    for _, own in groupby(zip(embedder.embed(load, to_embed), pieces, strict=True), lambda pair: pair[1].video):
+    for _, own in groupby(zip(embedder.embed(load_piece, to_embed), pieces, strict=True), lambda pair: pair[1].video):
         yield (record for record, _ in own)
 
 
@@ -56,4 +60,4 @@ def joined(pieces: list[Record]) -> Record:
 
 def whole_timelines(embedder: Embedder, sources: list[Source]) -> Iterator[Record]:
     videos = zip(sources, embedder.durations(sources), strict=True)
-    return (joined(list(pieces)) for pieces in embed_pieces(embedder, videos))
+    return (joined(list(pieces)) for pieces in embed_pieces(embedder, embedder.load, videos))

@@ -99,6 +99,19 @@ def _measured(paths: Iterable[PathLike], decoder: Decoder) -> Measured:
                 yield source, Unreadable(error.strerror)
 
 
+class _Loader:
+    """Nothing is recorded of a prediction, so an error of the disk costs only its own video."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder, self.disk_errors = embedder, dict[str, Unreadable]()
+
+    def __call__(self, source: Source) -> DecodedClip | Unreadable:
+        try:
+            return self._embedder.load(source)
+        except OSError as error:
+            return self.disk_errors.setdefault(source.path, Unreadable(error.strerror))
+
+
 def _window_length(inputs: Inputs, seconds: float, window: float | None) -> float | None:
     """None for a video that is taken whole."""
     if window == 0 or (window is None and grid_seconds(seconds) <= inputs.longest_seconds):
@@ -118,15 +131,9 @@ def _classified(model: Model, embedder: Embedder, videos: Measured, window: floa
                     (Source(source.path, k * seconds / count, (k + 1) * seconds / count), None) for k in range(count)
                 )
 
-    def load(item: tuple[Source, Unreadable | None]) -> DecodedClip | Unreadable:
-        try:
-            return item[1] or embedder.load(item[0])
-        except OSError as error:
-            return Unreadable(error.strerror)
-
-    items, to_embed = tee(windows())
+    (items, to_embed), load = tee(windows()), _Loader(embedder)
     # The windows are listed from this thread alone, as `tee` requires.
-    for record, (source, _) in zip(embedder.embed(load, to_embed), items, strict=True):
+    for record, (source, _) in zip(embedder.embed(lambda item: item[1] or load(item[0]), to_embed), items, strict=True):
         if "error" in record:
             yield Prediction(source.path, start=source.start, end=source.end, error=record["error"])
             continue
@@ -140,12 +147,16 @@ def _detected(
 ) -> Iterator[Prediction]:
     from avlearn.teaching.scanning import scan, segments
 
-    about = detector.description
+    about, load = detector.description, _Loader(embedder)
     listed, to_embed = tee(videos)
-    for pieces, (source, seconds) in zip(embed_pieces(embedder, to_embed), listed, strict=True):
+    for pieces, (source, seconds) in zip(embed_pieces(embedder, load, to_embed), listed, strict=True):
         if isinstance(seconds, Unreadable):
             yield Prediction(source.path, error=str(seconds))
-        elif timeline := list(scan(detector, pieces, round(_window_length(about, seconds, window) or seconds + 2))):
+            continue
+        timeline = list(scan(detector, pieces, round(_window_length(about, seconds, window) or seconds + 2)))
+        if source.path in load.disk_errors:  # the part that was not read may hold the event
+            yield Prediction(source.path, error=str(load.disk_errors[source.path]))
+        elif timeline:
             best = max(span.score for span in timeline)
             found = segments(timeline, about.threshold if threshold is None else threshold)
             scores = _highest_first({about.positive: best, about.negative: 1 - best})

@@ -7,6 +7,7 @@ from helpers import least_accuracy, simulated_clips, streams_for, teach, tiny_le
 from safetensors.torch import load_file
 
 from avlearn.config.methods import METHODS, UPPER_BOUNDS, Training, divides_memory
+from avlearn.devices import onednn_products
 from avlearn.methods.memory import at_random, herd, refill
 from avlearn.methods.phases import LabelledView, run_phases
 from avlearn.models.clips import feature_streams
@@ -115,3 +116,14 @@ def test_herding_matches_icarls_algorithm():
         rest = [row for row in range(12) if row not in chosen]
         chosen.append(min(rest, key=lambda row: (features.mean(0) - features[[*chosen, row]].mean(0)).norm()))
     assert herd(features, 6).tolist() == chosen
+
+
+@pytest.mark.parametrize("rows", [1, 20, 320, 4000])
+def test_the_quicker_products_on_a_cpu_keep_float32s_precision(rows):
+    random = torch.Generator().manual_seed(rows)
+    left, right = torch.randn(rows, 512, generator=random), torch.randn(512, 512, generator=random)
+    before = torch.backends.mkldnn.matmul.fp32_precision
+    with onednn_products():
+        product = left @ right
+    torch.testing.assert_close(product.double(), left.double() @ right.double(), rtol=0, atol=5e-4)
+    assert torch.backends.mkldnn.matmul.fp32_precision == before

@@ -15,6 +15,7 @@ import yaml
 
 import avlearn
 from avlearn.errors import UserError
+from avlearn.startup import lasting_imports
 
 if TYPE_CHECKING:
     from avlearn.teaching.prediction import Prediction
@@ -97,7 +98,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _learn(**options: Any) -> int:
-    avlearn.learn(**options)
+    with lasting_imports():
+        learn = avlearn.learn
+    learn(**options)
     return 0
 
 
@@ -154,7 +157,9 @@ def _show(lines: Iterable[str]) -> None:
 
 def _predict(top: int | None, **options: Any) -> int:
     as_json, status = options.pop("json"), 0
-    predictions = avlearn.predict(**options)
+    with lasting_imports():
+        predict = avlearn.predict
+    predictions = predict(**options)
     if not as_json:
         print(f"{'start':>7} {'end':>7}  {'video':<40}  labels", flush=True)
     for prediction in predictions:

@@ -1,7 +1,9 @@
-"""Choosing where to compute."""
+"""Choosing where to compute, and with which kernels."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+from typing import Any
 
 import torch
 
@@ -30,3 +32,28 @@ def tensor_cores(device: torch.device) -> Iterator[None]:
         yield
     finally:
         torch.backends.cuda.matmul.allow_tf32 = before
+
+
+@contextmanager
+def _onednn_precision(precision: str) -> Iterator[None]:
+    products: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before, products.fp32_precision = products.fp32_precision, precision
+    try:
+        yield
+    finally:
+        products.fp32_precision = before
+
+
+@cache
+def _onednn_keeps_float32() -> bool:
+    fine = torch.full((256, 256), 1 + 2**-20)
+    with _onednn_precision("bf16"):
+        return torch.equal(fine @ torch.eye(256), fine)
+
+
+def onednn_products() -> AbstractContextManager[None]:
+    """On a CPU, multiply float32 matrices with oneDNN, which on AMD's AVX-512 cores is twice as fast as MKL.
+
+    torch only takes that path where rounding to bfloat16 is allowed. A CPU that would do so keeps to MKL.
+    """
+    return _onednn_precision("bf16") if _onednn_keeps_float32() else nullcontext()

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
 from avlearn.config.methods import Training
-from avlearn.devices import tensor_cores
+from avlearn.devices import onednn_products, tensor_cores
 from avlearn.errors import UserError
 from avlearn.methods.learner import Learner, Tensors
 from avlearn.models.classifier import Classifier
@@ -52,18 +52,19 @@ class NeuralLearner(Learner[S]):
         return all(getattr(cls, hook).__module__.startswith("avlearn.") for hook in ("base_loss", "before_phase"))
 
     def _learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None) -> None:
-        if base:
-            self._load_network(base)
-        else:
-            with self.seeded("network"):
-                self._prepare_network(clips, classes)
-        with self.seeded("before"):
-            training = self.before_phase(clips, memory)
-        if not base:
-            with self.seeded("training"), tensor_cores(self.device):
-                self._fit(training)
-        with self.seeded("after"), torch.no_grad():
-            self.after_phase(clips, memory)
+        with onednn_products():
+            if base:
+                self._load_network(base)
+            else:
+                with self.seeded("network"):
+                    self._prepare_network(clips, classes)
+            with self.seeded("before"):
+                training = self.before_phase(clips, memory)
+            if not base:
+                with self.seeded("training"), tensor_cores(self.device):
+                    self._fit(training)
+            with self.seeded("after"), torch.no_grad():
+                self.after_phase(clips, memory)
 
     def _prepare_network(self, clips: Clips, classes: int) -> None:
         if self.phase == 0 or self.sees_all_clips:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save
 
+from avlearn.devices import onednn_products
 from avlearn.errors import UserError
 from avlearn.files import atomic, read_json, write_bytes, write_json
 from avlearn.methods.learner import Learner, Tensors
@@ -92,7 +93,8 @@ def _predict(learner: Learner[Any], data: LabelledView, rows: np.ndarray) -> Ten
     labels, top, margins = [], [], []
     for block in chunks(rows, EVALUATION_CLIPS):
         clips = data.read(np.array(block))
-        scores = learner.scores(clips.to(learner.device))
+        with onednn_products():
+            scores = learner.scores(clips.to(learner.device))
         labels.append(clips.labels)
         best = scores.topk(min(TOP, scores.shape[1]))
         top.append(best.indices.cpu())

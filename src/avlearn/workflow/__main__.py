@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from avlearn.errors import DamagedStore, UserError
 from avlearn.hashing import digest
+from avlearn.startup import lasting_imports
 from avlearn.workflow.gpus import own_gpu
 from avlearn.workflow.invocation import STATE
 
@@ -28,7 +29,9 @@ def run(job: dict[str, Any], threads: int) -> None:
             return
         module, _, function = job["call"].partition(".")
         with own_gpu(job["arguments"].get("device", "cpu") != "cpu"):
-            getattr(import_module(f"avlearn.workflow.{module}"), function)(**job["arguments"], threads=threads)
+            with lasting_imports():
+                call = getattr(import_module(f"avlearn.workflow.{module}"), function)
+            call(**job["arguments"], threads=threads)
 
 
 def main() -> int:

@@ -1,0 +1,16 @@
+"""Shortening the start of a command or a job."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def lasting_imports() -> Iterator[None]:
+    """A fifth of torch's import and exit goes to searching its objects for garbage, and they live until the end."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

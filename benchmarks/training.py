@@ -76,11 +76,13 @@ def reading(folder, device, threads):
         data = Data(folder / f"reading{count}-{epochs}", [count] * 10)
         frames = torch.from_numpy(data.files(0, 10)[7][0][1]).unflatten(0, (10, 8)).mean(1)
         torch.testing.assert_close(data.clips(0, 1).features["resnet152"][7], frames.half())
-        workers = min((0, threads), key=lambda workers: seconds(partial(plain, data, workers)))
+        os.sync()  # or the disk is still being written while the clock runs
+        workers = min((0, threads) * 2, key=lambda workers: seconds(partial(plain, data, workers, epochs)))
         compare(
             f"{epochs} epochs of {10 * count} clips, a clip and epoch",
             partial(plain, data, workers, epochs),
             partial(ours, data, epochs),
+            rounds=7,
             per=10 * count * epochs,
         )
 

@@ -19,7 +19,7 @@ STORED = re.compile(r"zarr\.json|[c\d.]+")  # not what a killed write leaves
 
 
 def create_array(
-    group: zarr.Group, name: str, rows: int, example: np.ndarray, dimensions: list[str] | None = None
+    group: zarr.Group, name: str, rows: int, example: np.ndarray, dimensions: list[str] | None = None, level: int = 1
 ) -> zarr.Array:
     """An array of `rows` values like `example`, chunked along the clips only."""
     is_text = example.dtype.kind in "TU"
@@ -32,7 +32,7 @@ def create_array(
         chunk_key_encoding={"name": "default", "separator": "."},
         # A lost chunk reads as the fill value, and NaN cannot pass for features.
         fill_value=np.nan if example.dtype == np.float16 else None,
-        compressors=ZstdCodec(level=1, checksum=True),
+        compressors=ZstdCodec(level=level, checksum=True),
         dimension_names=dimensions,
     )
 

@@ -5,7 +5,8 @@ import os
 import statistics
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,11 @@ from timing import peak_gb
 
 from avlearn import synthetic
 from avlearn.config.features import Features
-from avlearn.devices import choose_devices, describe
+from avlearn.devices import choose_devices, describe, onednn_products
 from avlearn.extractors.embed import Embedder
 from avlearn.extractors.resolve import resolve
-from avlearn.media.grid import Source
+from avlearn.media.decode import duration
+from avlearn.media.grid import Source, grid_seconds
 
 BATCH_SIZES = {"vggish": [2, 10], "resnet152": [1, 2, 4, 8, 20, 80], "r2plus1d_18": [1, 2, 10]}
 RESNET152_GFLOP = 2 * 11.514  # torchvision's count of multiply-adds for a frame
@@ -53,10 +55,11 @@ def best_batch_size(network, inputs: torch.Tensor, sizes: list[int]) -> int:
 def share_of_peak(features, folder: Path, sources: list[Source], threads: int) -> None:
     """ResNet-152 alone in float32, decoding included, against the best rate of a large matrix product."""
     torch.set_num_threads(threads)
-    matrix = torch.randn(4096, 4096)
-    # MKL's product, and oneDNN's, which is the quicker on some processors.
-    ways = [(torch.mm, matrix, matrix), (torch.nn.functional.linear, matrix.to_mkldnn(), matrix.to_mkldnn())]
-    peak = 2 * 4096**3 / min(timed(*way)[0] for way in ways * 3) / 1e9
+    peak = 0.0
+    for library, size in product([nullcontext, onednn_products], [1024, 2048, 4096]):
+        matrix = torch.randn(size, size)
+        with library():
+            peak = max(peak, 2 * size**3 / min(timed(torch.mm, matrix, matrix)[0] for _ in range(5)) / 1e9)
     torch.set_num_threads(1)
     backbone = resolve(Features.parse(features).image[0], "image", folder, "float32")
     with Embedder([backbone], folder, threads=threads) as embedder:
@@ -74,6 +77,8 @@ def main(folder: Path) -> None:
     threads, devices = arguments.threads, choose_devices()
     videos = arguments.videos or generated_videos(folder, 64 if devices[0].type == "cuda" else 2)
     sources = [Source(str(video)) for video in videos]
+    if others := [source.path for source in sources if grid_seconds(duration(source)) != 10]:
+        parser.error(f"the plain way is written for 10 s clips, which {others[0]} is not")
     os.environ["AVLEARN_CACHE"] = str(folder)
     features = write_checkpoints(folder)
 

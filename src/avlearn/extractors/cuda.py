@@ -35,8 +35,6 @@ class CudaRunner:
         torch.backends.cudnn.allow_tf32 = False  # float32 is the reference, so it must be the real thing
 
     def __call__(self, rows: Tensor, reduced: bool) -> Tensor:
-        if self._device.type == "cuda":
-            rows = rows.pin_memory()
         while True:
             try:
                 return self._run(rows, reduced)

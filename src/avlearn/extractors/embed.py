@@ -47,6 +47,15 @@ class Prepared(NamedTuple):
     rows: list[Tensor]  # for each backbone
 
 
+def _stacked(prepared: list[Prepared], pinned: bool) -> list[Tensor]:
+    """For each backbone, the rows of all readable clips."""
+    stacks = []
+    for parts in zip(*(each.rows for each in prepared if each.rows), strict=True):
+        shape = (sum(map(len, parts)), *parts[0].shape[1:])
+        stacks.append(torch.cat(parts, out=torch.empty(shape, dtype=parts[0].dtype, pin_memory=pinned)))
+    return stacks
+
+
 class DeviceEmbedder:
     """Every backbone, on one device."""
 
@@ -66,13 +75,13 @@ class DeviceEmbedder:
             return Prepared(clip, [])
         return Prepared(replace(clip, frames={}, flow=None), [extractor.rows(clip) for extractor in self.extractors])
 
-    def __call__(self, prepared: list[Prepared]) -> list[Record]:
+    def __call__(self, prepared: list[Prepared], stacks: list[Tensor]) -> list[Record]:
         records = [clip.facts() for clip, _ in prepared]
         clips = [(c, record) for (c, _), record in zip(prepared, records, strict=True) if isinstance(c, DecodedClip)]
-        for number, extractor in enumerate(self.extractors if clips else []):
-            backbone, rows = extractor.backbone, [each.rows[number] for each in prepared if each.rows]
-            stacked = self.runners[backbone.id](torch.cat(rows)) if backbone.has_network else torch.cat(rows)
-            outputs = stacked.split([len(part) for part in rows])
+        for number, rows in enumerate(stacks):
+            extractor, backbone = self.extractors[number], self.extractors[number].backbone
+            stacked = self.runners[backbone.id](rows) if backbone.has_network else rows
+            outputs = stacked.split([len(each.rows[number]) for each in prepared if each.rows])
             for (clip, record), output in zip(clips, outputs, strict=True):
                 features = extractor.snippets(output, clip).half().numpy()
                 if not np.isfinite(features).all():
@@ -151,21 +160,23 @@ class Embedder:
     def embed(self, load: Callable[[T], DecodedClip | Unreadable], items: Iterable[T]) -> Iterator[Record]:
         """A record for each item, in order."""
         free: SimpleQueue[DeviceEmbedder] = SimpleQueue()
+        on_gpu = self._devices[0].type == "cuda"
         for embedder in self._embedders:
             free.put(embedder)
 
         def on_free_device(clips: list[Prepared]) -> list[Record]:
-            embedder = free.get()
+            stacks, embedder = _stacked(clips, pinned=on_gpu), free.get()
             try:
-                return embedder(clips)
+                return embedder(clips, stacks)
             finally:
                 free.put(embedder)
 
-        size = CLIPS_PER_GPU_CALL if self._devices[0].type == "cuda" else max(4, self._threads)
+        size = CLIPS_PER_GPU_CALL if on_gpu else max(4, self._threads)
         clips = map_ahead(
             self._cores, lambda item: self._embedders[0].prepare(load(item)), items, ahead=size + self._threads
         )
-        with thread_pool(len(self._embedders)) as devices:
+        # One thread more than there are GPUs stacks the next clips while they work.
+        with thread_pool(len(self._embedders) + on_gpu) as devices:
             for records in map_ahead(devices, on_free_device, chunks(clips, size), ahead=len(self._embedders) + 1):
                 yield from records
 

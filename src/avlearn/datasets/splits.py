@@ -5,8 +5,6 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from itertools import accumulate
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from avlearn.config.schema import Split
 from avlearn.datasets.clip import Clip
 from avlearn.errors import UserError
@@ -51,6 +49,8 @@ def make_split(clips: list[Clip], shares: Split) -> list[Clip]:
 
 def _related(clips: list[Clip]) -> list[list[Clip]]:
     """Clips joined by a shared group or a shared file, directly or through others."""
+    from scipy.cluster.hierarchy import DisjointSet  # most jobs only read an index, and need not wait for SciPy
+
     contents = DisjointSet(clip.content for clip in clips)
     first_of_group: dict[str, str] = {}
     for clip in clips:

@@ -11,6 +11,7 @@ import av
 import cv2
 import numpy as np
 import torch
+from timing import peak_gb
 
 from avlearn import synthetic
 from avlearn.flow.tvl1 import tvl1
@@ -75,6 +76,7 @@ def main() -> None:
             flows = tvl1(batch.cuda()).cpu().numpy()
             rate, difference = len(batch) / (time.perf_counter() - started), flows[: len(pairs)] - expected
             print(f"  GPU: {rate:.0f} pairs a second; off by {np.linalg.norm(difference, axis=1).mean():.4f} px")
+    print(f"Peak memory, for both sides: {peak_gb():.2f} GB")
 
 
 if __name__ == "__main__":

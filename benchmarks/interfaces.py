@@ -8,6 +8,7 @@ Without those options, both use the demo's generated videos.
 
 import argparse
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -16,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from timing import compare
+from timing import compare, peak_gb
 
 import avlearn
 from avlearn import demo
@@ -126,6 +127,7 @@ def overhead(folder, config, rounds):
         workflow,
         rounds,
     )
+    print(f"The largest process peaks at {peak_gb(resource.RUSAGE_CHILDREN):.2f} GB")
 
 
 if __name__ == "__main__":

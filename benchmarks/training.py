@@ -137,6 +137,7 @@ def methods(folder, device, threads):
     """The base phase has half of the clips, as in the paper. Increments are timed once, as both ways run the same."""
     data = Data(folder / "methods", [358 if device.type == "cuda" else 16] * 20, files=False)
     settings = HAD_TRAINING | {"head": "cosine", "epochs": 2, "batch_size": 32}
+    create_learner("finetune", settings, data.streams, 0, device).learn(data.clips(0, 2), 2, 40)  # imports, once
     shared = create_learner("finetune", settings, data.streams, 0, device)
     once, apart, increments = seconds(lambda: shared.learn(data.clips(0, 10), 10, 40)), {}, {}
     for method in TABLE_2:

@@ -69,6 +69,33 @@ def test_cpu_rows_do_not_depend_on_their_batch_or_the_core_count():
     assert torch.equal(*results)
 
 
+class Skipping(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.convolution = nn.Conv2d(3, 3, 3, padding=1)
+
+    def forward(self, rows):
+        return (self.convolution(rows).sigmoid() * rows).flatten(1)
+
+
+@pytest.mark.parametrize("name", ["edges", "skipping", "dense"])
+def test_bfloat16_keeps_faint_edges_and_takes_any_network(name):
+    torch.manual_seed(0)
+    edges, rows = nn.Conv2d(3, 8, 3, bias=False), 1 + ROWS / 100
+    edges.weight.data -= edges.weight.mean((2, 3), keepdim=True)
+    networks = {
+        "edges": nn.Sequential(edges, nn.ReLU(), nn.Conv2d(8, 8, 3, bias=False), nn.Flatten()),
+        "skipping": Skipping(),
+        "dense": nn.Sequential(nn.Flatten(), nn.Linear(768, 12)),
+    }
+    network = networks[name].eval().requires_grad_(False)
+    with thread_pool(1) as cores:
+        runner = CpuRunner(name, lambda: network, cores, 1)
+        if not runner.reduced_precision:
+            pytest.skip("needs a CPU with bfloat16")
+        assert torch.cosine_similarity(runner(rows, True), network(rows)).min() > 0.9995
+
+
 def test_a_network_that_converts_wrongly_runs_in_torch():
     class Untraceable(nn.Module):
         def forward(self, rows):

@@ -18,11 +18,31 @@ from avlearn.files import atomic
 
 # Importing OpenVINO reports to Intel unless this package fails to import, which selects a stub.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-import openvino  # noqa: E402
+import openvino.opset13  # noqa: E402
 
 log = logging.getLogger(__name__)
 
 Infer = Callable[[Tensor], Tensor]
+STEM_LAYERS = ("Add", "BatchNormInference", "Relu", "MaxPool")
+
+
+def cut_after_stem(model: Any) -> tuple[Any, Any] | None:
+    """The model up to its first convolution, with that one's bias, ReLU and pooling, and from there on."""
+    model = model.clone()
+    end = next((op.output(0) for op in model.get_ordered_ops() if op.get_type_name() == "Convolution"), None)
+    if end is None:
+        return None
+    while len(readers := [each.get_node() for each in end.get_target_inputs()]) == 1:
+        if readers[0].get_type_name() not in STEM_LAYERS:
+            break
+        end = readers[0].output(0)
+    start = openvino.opset13.parameter(end.get_partial_shape(), end.get_element_type())
+    for reader in end.get_target_inputs():
+        reader.replace_source_output(start.output(0))
+    try:
+        return openvino.Model([end], model.get_parameters()), openvino.Model(model.get_results(), [start])
+    except RuntimeError:  # later layers read the input too
+        return None
 
 
 class CpuRunner:
@@ -49,7 +69,8 @@ class CpuRunner:
             if not self._convert(network, example):
                 self.reduced_precision = None
                 return network
-        return self._load(self._converted / "network.xml", reduced)
+        model = self._core.read_model(self._converted / "network.xml")
+        return self._load_reduced(model) if reduced else self._load(model, reduced=False)
 
     def _convert(self, network: nn.Module, example: Tensor) -> bool:
         """Cache the network if OpenVINO can express it and computes what torch does."""
@@ -66,6 +87,13 @@ class CpuRunner:
             folder.mkdir()
             openvino.save_model(model, folder / "network.xml", compress_to_fp16=False)
         return True
+
+    def _load_reduced(self, model: Any) -> Infer:
+        """The first convolution takes differences of near-equal pixels, so it stays in float32."""
+        if not (parts := cut_after_stem(model)):
+            return self._load(model, reduced=True)
+        stem, rest = self._load(parts[0], reduced=False), self._load(parts[1], reduced=True)
+        return lambda row: rest(stem(row))
 
     def _load(self, model: Any, reduced: bool) -> Infer:
         settings = {

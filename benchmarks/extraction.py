@@ -58,7 +58,7 @@ def share_of_peak(features, folder: Path, sources: list[Source], threads: int) -
     peak = 0.0
     for library, size in product([nullcontext, onednn_products], [1024, 2048, 4096]):
         matrix = torch.randn(size, size)
-        with library():
+        with library(torch.device("cpu")):
             peak = max(peak, 2 * size**3 / min(timed(torch.mm, matrix, matrix)[0] for _ in range(5)) / 1e9)
     torch.set_num_threads(1)
     backbone = resolve(Features.parse(features).image[0], "image", folder, "float32")

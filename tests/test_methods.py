@@ -7,7 +7,7 @@ from helpers import least_accuracy, simulated_clips, streams_for, teach, tiny_le
 from safetensors.torch import load_file
 
 from avlearn.config.methods import METHODS, UPPER_BOUNDS, Training, divides_memory
-from avlearn.devices import onednn_products
+from avlearn.devices import onednn_products, tensor_cores
 from avlearn.methods.memory import at_random, herd, refill
 from avlearn.methods.phases import LabelledView, run_phases
 from avlearn.models.clips import feature_streams
@@ -122,8 +122,15 @@ def test_herding_matches_icarls_algorithm():
 def test_the_quicker_products_on_a_cpu_keep_float32s_precision(rows):
     random = torch.Generator().manual_seed(rows)
     left, right = torch.randn(rows, 512, generator=random), torch.randn(512, 512, generator=random)
-    before = torch.backends.mkldnn.matmul.fp32_precision
-    with onednn_products():
+    with onednn_products(torch.device("cpu")):
         product = left @ right
     torch.testing.assert_close(product.double(), left.double() @ right.double(), rtol=0, atol=5e-4)
-    assert torch.backends.mkldnn.matmul.fp32_precision == before
+    assert torch.get_float32_matmul_precision() == "highest"
+
+
+def test_tf32_is_on_for_a_gpus_training_alone():
+    with onednn_products(gpu := torch.device("cuda")):
+        assert not torch.backends.cuda.matmul.allow_tf32
+        with tensor_cores(gpu):
+            assert torch.backends.cuda.matmul.allow_tf32
+        assert not torch.backends.cuda.matmul.allow_tf32

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import Any
 
 import torch
 
@@ -24,36 +23,30 @@ def describe(devices: list[torch.device]) -> str:
 
 
 @contextmanager
-def tensor_cores(device: torch.device) -> Iterator[None]:
+def _allowing(precision: str) -> Iterator[None]:
+    before = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision(precision)
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(before)
+
+
+def tensor_cores(device: torch.device) -> AbstractContextManager[None]:
     """On a GPU, multiply float32 matrices in TF32. Its rounding is far below the noise of training."""
-    before = torch.backends.cuda.matmul.allow_tf32
-    torch.backends.cuda.matmul.allow_tf32 = before or device.type == "cuda"
-    try:
-        yield
-    finally:
-        torch.backends.cuda.matmul.allow_tf32 = before
-
-
-@contextmanager
-def _onednn_precision(precision: str) -> Iterator[None]:
-    products: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
-    before, products.fp32_precision = products.fp32_precision, precision
-    try:
-        yield
-    finally:
-        products.fp32_precision = before
+    return _allowing("high") if device.type == "cuda" else nullcontext()
 
 
 @cache
 def _onednn_keeps_float32() -> bool:
     fine = torch.full((256, 256), 1 + 2**-20)
-    with _onednn_precision("bf16"):
+    with _allowing("medium"):
         return torch.equal(fine @ torch.eye(256), fine)
 
 
-def onednn_products() -> AbstractContextManager[None]:
+def onednn_products(device: torch.device) -> AbstractContextManager[None]:
     """On a CPU, multiply float32 matrices with oneDNN, which on AMD's AVX-512 cores is twice as fast as MKL.
 
     torch only takes that path where rounding to bfloat16 is allowed. A CPU that would do so keeps to MKL.
     """
-    return _onednn_precision("bf16") if _onednn_keeps_float32() else nullcontext()
+    return _allowing("medium") if device.type == "cpu" and _onednn_keeps_float32() else nullcontext()

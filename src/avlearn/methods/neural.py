@@ -52,7 +52,7 @@ class NeuralLearner(Learner[S]):
         return all(getattr(cls, hook).__module__.startswith("avlearn.") for hook in ("base_loss", "before_phase"))
 
     def _learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None) -> None:
-        with onednn_products():
+        with onednn_products(self.device):
             if base:
                 self._load_network(base)
             else:

@@ -93,7 +93,7 @@ def _predict(learner: Learner[Any], data: LabelledView, rows: np.ndarray) -> Ten
     labels, top, margins = [], [], []
     for block in chunks(rows, EVALUATION_CLIPS):
         clips = data.read(np.array(block))
-        with onednn_products():
+        with onednn_products(learner.device):
             scores = learner.scores(clips.to(learner.device))
         labels.append(clips.labels)
         best = scores.topk(min(TOP, scores.shape[1]))

@@ -60,7 +60,7 @@ class Data:
 
 
 def reading(folder, device, threads):
-    def plain(data, workers, epochs=1):
+    def plain(data, workers, epochs):
         loader = DataLoader(data.files(0, 10), 256, shuffle=True, num_workers=workers, persistent_workers=workers > 0)
         for _ in range(epochs):
             for _ in loader:
@@ -72,19 +72,20 @@ def reading(folder, device, threads):
             for rows in torch.randperm(len(clips)).split(256):
                 clips[rows]
 
-    for count, epochs in ((30, 1), (30, 10), (300, 1), (300, 10)):
-        data = Data(folder / f"reading{count}-{epochs}", [count] * 10)
+    for count in (30, 300):
+        data = Data(folder / f"reading{count}", [count] * 10)
         frames = torch.from_numpy(data.files(0, 10)[7][0][1]).unflatten(0, (10, 8)).mean(1)
         torch.testing.assert_close(data.clips(0, 1).features["resnet152"][7], frames.half())
         os.sync()  # or the disk is still being written while the clock runs
-        workers = min((0, threads) * 2, key=lambda workers: seconds(partial(plain, data, workers, epochs)))
-        compare(
-            f"{epochs} epochs of {10 * count} clips, a clip and epoch",
-            partial(plain, data, workers, epochs),
-            partial(ours, data, epochs),
-            rounds=7,
-            per=10 * count * epochs,
-        )
+        for epochs in (1, 10):
+            workers = min((0, threads) * 2, key=lambda workers: seconds(partial(plain, data, workers, epochs)))
+            compare(
+                f"{epochs} epochs of {10 * count} clips, a clip and epoch",
+                partial(plain, data, workers, epochs),
+                partial(ours, data, epochs),
+                rounds=7,
+                per=10 * count * epochs,
+            )
 
 
 def as_plain(model):

@@ -12,8 +12,8 @@ dependencies:
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6
+      - opencv-contrib-python-headless==5.1.0.95
       - openvino==2026.5.1
-      - Pebble==5.2.3
       - pillow==13.0.0
       - platformdirs==4.16.0
       - pydantic==2.14.4

@@ -75,6 +75,17 @@ def test_builtin_datasets_follow_table_1_and_keep_the_papers_settings():
     assert config.dataset("avk200").root == "elsewhere"
 
 
+@pytest.mark.parametrize("name", ["avk100", "avk200", "avk400", "extra_avk", "ave"])
+def test_the_had_papers_datasets_have_its_backbones_unless_the_config_names_others(name):
+    def image_model(text):
+        return parse(text).dataset(name).features.image[0].model
+
+    assert image_model((REPOSITORY / "config.yaml").read_text()) == "resnet152"
+    assert image_model(f"datasets: {{{name}: {{root: elsewhere}}}}") == "resnet152"
+    assert image_model("features: light") == "timm/resnet18.a1_in1k"
+    assert image_model(f"datasets: {{{name}: {{features: {{image: alexnet}}}}}}") == "alexnet"
+
+
 def test_the_nearer_setting_wins():
     config = parse("""
         seeds: [1, 2]

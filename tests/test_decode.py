@@ -3,19 +3,21 @@
 import errno
 import os
 import random
-import signal
 import struct
-import time
-from pathlib import Path
 
 import av
 import numpy as np
 import pytest
+import torch
+import torchaudio
+from av.video.reformatter import Interpolation
 from helpers import ffmpeg
+from torchvision.transforms.functional import center_crop
 
-from avlearn.media import workers
+from avlearn.media import timeline
 from avlearn.media.decode import decode
 from avlearn.media.grid import SLOTS, Geometry, Source, Unreadable, grid_seconds, slot_times, slots_for, sound_windows
+from avlearn.media.resampling import resample
 
 SMALL = Geometry(48, (48, 64))
 EVERY_SLOT = {SMALL: slots_for(8)}
@@ -305,7 +307,7 @@ def test_seeded_damage_gives_a_clip_or_a_reason(clean, tmp_path, suffix):
         )
 
 
-@pytest.mark.parametrize("failing_read", [0, 1, 4, 12])
+@pytest.mark.parametrize("failing_read", [0, 1, 4, 8])
 def test_a_passing_read_error_is_not_the_files_fault(clean, monkeypatch, failing_read):
     reads, real = iter(range(10**6)), os.read
 
@@ -341,34 +343,41 @@ def test_what_is_not_a_video_is_unreadable(clean, tmp_path):
         decode(Source(str(tmp_path / "absent.mp4")), EVERY_SLOT)
 
 
-def crash_on_request(source, wanted, pairs):
-    faults = {"crash": lambda: os._exit(139), "hang": lambda: time.sleep(60), "kill": lambda: signal.raise_signal(9)}
-    if source.path == "stalled":
-        raise OSError(errno.ETIMEDOUT, "Connection timed out")
-    if (asleep := Path(f"{source.path}.asleep")).exists():
-        asleep.unlink()
-        time.sleep(60)
-    return faults[source.path]() if source.path in faults else decode(source, wanted)
+@pytest.mark.parametrize("rate", [8000, 11025, 22050, 32000, 44100, 48000, 96000])
+def test_resampling_is_torchaudios(rate):
+    sound = np.random.default_rng(rate).uniform(-1, 1, rate + 7).astype(np.float32)
+    kaiser = {"lowpass_filter_width": 64, "rolloff": 0.9475937, "resampling_method": "sinc_interp_kaiser"}
+    expected = torchaudio.functional.resample(torch.from_numpy(sound).double(), rate, 16_000, **kaiser)
+    np.testing.assert_allclose(resample(sound, rate), expected, atol=1e-5)
 
 
-def test_a_crashed_or_hung_worker_costs_only_its_clip(clean, monkeypatch):
-    monkeypatch.setattr(workers, "decode", crash_on_request)
-    with workers.Decoder(EVERY_SLOT, 1) as decoder:
-        assert str(decoder.decode(Source("crash"))) == "it crashes the decoder"
-        with pytest.raises(OSError, match="killed"):
-            decoder.decode(Source("kill"))
-        with monkeypatch.context() as briefly:
-            briefly.setattr(workers, "TIMEOUT_SECONDS", 0.3)
-            assert "took more than" in str(decoder.decode(Source("hang")))
-        assert decoder.decode(Source(str(clean))).seconds == 10
+@pytest.mark.parametrize("colours", ["yuv420p", "yuvj422p", "yuv444p10le", "nv12", "gray", "bgr0", "gbrp", "yuva420p"])
+@pytest.mark.parametrize("size", ["454x256", "455x256", "144x256", "640x360", "50x34"])
+def test_frames_are_swscales_own_rgb_cropped(tmp_path, colours, size):
+    ffmpeg(*lavfi(f"testsrc=s={size}:r=1:d=1"), "-pix_fmt", colours, "-c:v", "rawvideo", path := tmp_path / "raw.nut")
+    geometry = Geometry(256, (224, 224))
+    with av.open(path) as container:
+        (frame,) = container.decode(video=0)
+    width, height = (side * 256 // min(frame.width, frame.height) for side in (frame.width, frame.height))
+    flags = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT
+    whole = frame.reformat(width, height, "rgb24", interpolation=flags, threads=1).to_ndarray()
+    expected = center_crop(torch.from_numpy(whole).permute(2, 0, 1), 224).permute(1, 2, 0).numpy()
+    difference = np.abs(decode(Source(str(path)), {geometry: (0,)}).frames[geometry][0] - expected.astype(int))
+    assert difference.max() <= 1
+    assert difference.mean() < 0.05
 
 
-def test_a_stalled_disk_or_a_suspended_machine_is_not_the_files_fault(tmp_path, monkeypatch):
-    ffmpeg(*lavfi("color=red:s=64x48"), "-frames:v", 1, *X264, tmp_path / "one.mp4")
-    (tmp_path / "one.mp4.asleep").touch()
-    monkeypatch.setattr(workers, "decode", crash_on_request)
-    monkeypatch.setattr(workers, "TIMEOUT_SECONDS", 2)
-    with workers.Decoder(EVERY_SLOT, 1) as decoder:
-        with pytest.raises(OSError, match="Connection timed out"):
-            decoder.decode(Source("stalled"))
-        assert decoder.decode(Source(str(tmp_path / "one.mp4"))).seconds == 0.125
+def test_a_clip_too_large_to_keep_is_read_twice_with_the_same_result(clean, monkeypatch):
+    once = decode(Source(str(clean)), EVERY_SLOT)
+    monkeypatch.setattr(timeline, "KEPT_BYTES", 10_000)
+    twice = decode(Source(str(clean)), EVERY_SLOT)
+    assert np.array_equal(once.frames[SMALL].pixels, twice.frames[SMALL].pixels)
+    assert np.array_equal(once.sound, twice.sound)
+
+
+def test_sound_whose_channels_change_midway_is_whole(tmp_path):
+    tone = [*lavfi("color=s=64x48:d=2", "sine=500:d=2:r=48000"), *X264, "-c:a", "mp2", "-f", "mpegts"]
+    parts = [ffmpeg(*tone, "-ac", channels, "-output_ts_offset", 2 * channels, "-") for channels in (1, 2)]
+    (tmp_path / "both.ts").write_bytes(b"".join(parts))
+    sound = decode(Source(str(tmp_path / "both.ts")), {}).sound
+    assert np.abs(sound[:64_000]).reshape(20, -1).max(1).min() > 0.05

@@ -12,8 +12,6 @@ from torch import nn
 
 from avlearn import synthetic
 from avlearn.config.features import BackboneChoice
-from avlearn.devices import choose_devices
-from avlearn.errors import UserError
 from avlearn.extractors import embed
 from avlearn.extractors.cpu import CpuRunner
 from avlearn.extractors.cuda import CudaRunner, tuned
@@ -175,14 +173,3 @@ def test_work_runs_ahead_of_its_consumer_but_not_far():
         time.sleep(0.05)
         assert max(started) == 3
         assert list(results) == list(range(1, 50))
-
-
-def test_devices_are_every_visible_gpu_or_the_cpu(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose_devices() == [torch.device("cpu")]
-    with pytest.raises(UserError, match="torch sees no GPU"):
-        choose_devices("cuda")
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert [str(device) for device in choose_devices()] == ["cuda:0", "cuda:1"]
-    assert choose_devices("cpu") == [torch.device("cpu")]

@@ -1,21 +1,68 @@
 """Choosing where to compute, and with which kernels."""
 
+import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
 import torch
 
+from avlearn import nvidia
 from avlearn.errors import UserError
+from avlearn.phrases import in_words
+
+log = logging.getLogger(__name__)
+
+LONGEST_CPU_SECONDS = 3600
+INSISTING = (
+    "To use the CPU all the same, set `compute: {device: cpu}` in config.yaml, or give a command `--device cpu`."
+)
+
+
+def _usable_gpus() -> list[torch.device]:
+    with warnings.catch_warnings(action="ignore"):  # `nvidia.diagnose` says it better
+        numbers = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+        return [
+            torch.device("cuda", number)
+            for number in numbers
+            if torch.version.hip or nvidia.has_kernels(torch.cuda.get_device_capability(number))
+        ]
+
+
+@cache
+def _passed_over() -> str | None:
+    """Why a card that is there goes unused, with the cure."""
+    return None if nvidia.is_hidden() or _usable_gpus() else nvidia.diagnose()
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 def choose_devices(setting: str = "auto") -> list[torch.device]:
-    """Every visible GPU, or else the CPU."""
-    if setting != "cpu" and torch.cuda.is_available():
-        return [torch.device("cuda", number) for number in range(torch.cuda.device_count())]
+    """Every visible GPU that torch can use, or else the CPU."""
+    if setting == "cpu":
+        return [torch.device("cpu")]
+    if gpus := _usable_gpus():
+        if unfit := torch.cuda.device_count() - len(gpus):
+            _warn_once(f"Leaving out {unfit} of the GPUs, as this build of torch has no code for that model.")
+        return gpus
+    cause = _passed_over()
     if setting == "cuda":
-        raise UserError("The device is set to cuda, but torch sees no GPU. Set it to auto or cpu.")
+        raise UserError(cause or "The device is set to cuda, but torch sees no GPU. Set it to auto or cpu.")
+    if cause and nvidia.is_granted():
+        raise UserError(f"{cause}\nThis job was granted a GPU, so it stops here. {INSISTING}")
+    if cause or nvidia.is_granted():
+        _warn_once(f"{cause or 'This job was granted a GPU, but the machine shows none.'}\nGoing on with the CPU.")
     return [torch.device("cpu")]
+
+
+def check_cpu_time(setting: str, seconds: float) -> None:
+    """Stop work that would take long only because a card cannot be used."""
+    if setting == "auto" and seconds > LONGEST_CPU_SECONDS and (cause := _passed_over()):
+        raise UserError(f"{cause}\nOn the CPU this work would take {in_words(seconds)}, so it stops here. {INSISTING}")
 
 
 def describe(devices: list[torch.device]) -> str:

@@ -32,7 +32,7 @@ def await_plan(kind, dataset):
         checkpoints.plan.get(kind=kind, dataset=dataset)
 
 
-project = explained(lambda values: Project(values, await_plan))(config)
+project = explained(lambda values: Project(values, await_plan, logger.info))(config)
 experiments, detectors = Experiments(project), Detectors(project)
 
 # Rules that can use a GPU ask for one. On this machine that counts only if there are several to divide.

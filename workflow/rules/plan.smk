@@ -19,6 +19,7 @@ rule index:
     """Turn the dataset's layout into one table of clips, with content digests and a split."""
     input:
         invocation.RECORDS_BEGAN,
+        lambda w: project.index_inputs(w.dataset),
     output:
         paths.index("{dataset}"),
     params:
@@ -38,7 +39,7 @@ checkpoint plan:
     """Group what no batch holds yet into new batches."""
     input:
         paths.index("{dataset}"),
-        explained(lambda w: project.backbone_files(w.kind, w.dataset)),
+        explained(lambda w: project.plan_inputs(w.kind, w.dataset)),
     output:
         paths.plan("{kind}", "{dataset}"),
     params:

@@ -23,6 +23,7 @@ def _avk(classes: int, phases: list[int]) -> dict[str, Any]:
         "base_classes": classes // 2,
         "phases": phases,
         "memory": 10 * classes,
+        "features": "paper",
         "training": HAD_TRAINING,
     }
 
@@ -55,6 +56,7 @@ BUILTIN_DATASETS = {
         "base_classes": 10,
         "phases": [3, 6],
         "memory": 140,
+        "features": "paper",
         "training": AVE_TRAINING,
     },
     "ucf101": _three_stream("ucf101", "ucf101", 51, [5, 10, 25]),

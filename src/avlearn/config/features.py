@@ -22,6 +22,15 @@ PRESETS: dict[str, dict[str, Any]] = {
     "three_stream": dict.fromkeys(MOTION_STREAMS, "alexnet"),
     "three_stream_light": dict.fromkeys(MOTION_STREAMS, "timm/resnet18.a1_in1k"),
 }
+TITLES = {
+    "vggish": "VGGish",
+    "resnet152": "ResNet-152",
+    "alexnet": "AlexNet",
+    "googlenet": "GoogLeNet",
+    "r2plus1d_18": "R(2+1)D-18",
+    "r3d_18": "R3D-18",
+    MFCC: "MFCCs",
+}
 
 
 class BackboneChoice(Section):
@@ -31,6 +40,11 @@ class BackboneChoice(Section):
     frames: Literal[1, 2, 4, 8] | None = None
     activations: bool = False  # what enters the last layers, not what leaves them; set for the methods that need it
     timeline: bool = False  # steps at a fixed rate, not 10 snippets; set for a dataset with a `positive` label
+
+    @property
+    def title(self) -> str:
+        """The model, as the papers or its hub call it."""
+        return TITLES.get(self.model, self.model)
 
     def name(self, stream: Stream) -> str:
         """The backbone's variable in the feature store."""

@@ -1,5 +1,6 @@
 """Each method's settings, and the registry of methods. docs/methods.md explains the defaults."""
 
+from itertools import accumulate
 from typing import ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -205,3 +206,8 @@ UPPER_BOUNDS = ("joint", "three_stream_static")
 def divides_memory(settings: MethodSettings) -> bool:
     """Whether the method keeps a total number of exemplars, rather than none or so many a class."""
     return isinstance(settings, ReplaySettings) and settings.exemplars_per_class is None
+
+
+def clips_held(method: str, sizes: list[int], memory: int) -> list[int]:
+    """How many clips each phase trains on, given how many are new in it."""
+    return list(accumulate(sizes)) if method in UPPER_BOUNDS else [size + memory for size in sizes]

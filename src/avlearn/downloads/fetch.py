@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import requests
 from filelock import FileLock
 
+from avlearn import watchdog
 from avlearn.downloads.archives import SUFFIXES, Damaged, unpack
 from avlearn.downloads.catalogue import Remote
 from avlearn.errors import UserError
@@ -100,7 +101,7 @@ def download(remotes: list[Remote], root: Path, mirror: str | None = None) -> No
     """`mirror` takes the place of each URL's scheme and host. An archive is deleted once it is unpacked."""
     (root / ".downloads").mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(root / ".downloads/.lock"):
+        with watchdog.holding(FileLock(root / ".downloads/.lock")):
             files = _pending(remotes, root, mirror)
             left, free = sum(file.size - file.held for file in files), shutil.disk_usage(root).free
             log.info(

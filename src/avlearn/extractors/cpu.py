@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 Infer = Callable[[Tensor], Tensor]
 STEM_LAYERS = ("Add", "BatchNormInference", "Relu", "MaxPool")
+# OpenVINO sets itself up in a process's first inference. Two threads that make it at once wait for each other for ever.
+_first_inference = threading.Lock()
 
 
 def cut_after_stem(model: Any) -> tuple[Any, Any] | None:
@@ -59,7 +61,9 @@ class CpuRunner:
 
     def __call__(self, rows: Tensor, reduced: bool) -> Tensor:
         if reduced not in self._compiled:
-            self._compiled = {reduced: self._compile(rows[:1], reduced)}
+            with _first_inference:
+                self._compiled = {reduced: self._compile(rows[:1], reduced)}
+                self._compiled[reduced](rows[:1])
         return torch.cat(list(self._cores.map(self._compiled[reduced], rows.split(1))))
 
     def _compile(self, example: Tensor, reduced: bool) -> Infer:

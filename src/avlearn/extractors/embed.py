@@ -1,6 +1,7 @@
 """Running every backbone over a stream of decoded clips."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack
@@ -14,6 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from avlearn import watchdog
 from avlearn.devices import choose_devices, describe
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, wanted_frames
@@ -24,8 +26,9 @@ from avlearn.extractors.pieces import PieceExtractor
 from avlearn.extractors.precision import CheckedRunner, Runner
 from avlearn.extractors.resolve import current_version
 from avlearn.extractors.weights import find_weights
+from avlearn.media.decoder import Decoder
 from avlearn.media.grid import DecodedClip, Source, Unreadable
-from avlearn.media.workers import Decoder
+from avlearn.phrases import listed
 from avlearn.threads import chunks, map_ahead, thread_pool
 
 log = logging.getLogger(__name__)
@@ -47,13 +50,22 @@ class Prepared(NamedTuple):
     rows: list[Tensor]  # for each backbone
 
 
-def _stacked(prepared: list[Prepared], pinned: bool) -> list[Tensor]:
-    """For each backbone, the rows of all readable clips."""
-    stacks = []
-    for parts in zip(*(each.rows for each in prepared if each.rows), strict=True):
-        shape = (sum(map(len, parts)), *parts[0].shape[1:])
-        stacks.append(torch.cat(parts, out=torch.empty(shape, dtype=parts[0].dtype, pin_memory=pinned)))
-    return stacks
+class _Staging(threading.local):
+    """Where a thread stacks clips for a device. It is used again, as fresh pages are slow, and pinned ones slower."""
+
+    def __init__(self, pinned: bool) -> None:
+        self._pinned, self._memory = pinned, dict[int, Tensor]()
+
+    def stacked(self, prepared: list[Prepared]) -> list[Tensor]:
+        """For each backbone, the rows of all readable clips."""
+        stacks = []
+        for number, parts in enumerate(zip(*(each.rows for each in prepared if each.rows), strict=True)):
+            rows = sum(map(len, parts))
+            if len(self._memory.get(number, ())) < rows:
+                shape = (rows, *parts[0].shape[1:])
+                self._memory[number] = torch.empty(shape, dtype=parts[0].dtype, pin_memory=self._pinned)
+            stacks.append(torch.cat(parts, out=self._memory[number][:rows]))
+        return stacks
 
 
 class DeviceEmbedder:
@@ -115,19 +127,36 @@ class Embedder:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.decoder = stack.enter_context(Decoder(wanted_frames(self._backbones), self._threads, self._needs_flow))
-            self._cores = stack.enter_context(thread_pool(self._threads))
             self._devices = choose_devices(self._device)
-            log.info("extracting on %s with %d threads", describe(self._devices), self._threads)
+            titles = listed(backbone.choice.title for backbone in self._backbones)
+            log.info("extracting on %s with %d threads: %s", describe(self._devices), self._threads, titles)
+            self._cores = stack.enter_context(thread_pool(self._threads))
+            # One thread more than there are GPUs stacks the next clips while they work.
+            self._drivers = stack.enter_context(thread_pool(len(self._devices) + self._on_gpu))
+            self._staging = _Staging(pinned=self._on_gpu)
+            self.decoder = stack.enter_context(Decoder(wanted_frames(self._backbones), self._threads, self._needs_flow))
             self._embedders = [
                 DeviceEmbedder(self._backbones, partial(self._runner, d, self._cores), self._precisions)
                 for d in self._devices
             ]
+            self._rehearse()
             self._stack = stack.pop_all()
         return self
 
+    def _rehearse(self) -> None:
+        """Libraries import and set themselves up on first use, which is safe only on one thread."""
+        self._embedders[0].prepare(DecodedClip.blank(wanted_frames(self._backbones)))
+        if self._needs_flow:
+            from avlearn.flow.fields import load_solver
+
+            load_solver(self._devices[0])
+
     def __exit__(self, *error: object) -> None:
         self._stack.close()
+
+    @property
+    def _on_gpu(self) -> bool:
+        return self._devices[0].type == "cuda"
 
     def _network(self, backbone: Backbone) -> nn.Module:
         choice = backbone.choice.model_copy(update={"sha256": backbone.sha256})
@@ -160,25 +189,23 @@ class Embedder:
     def embed(self, load: Callable[[T], DecodedClip | Unreadable], items: Iterable[T]) -> Iterator[Record]:
         """A record for each item, in order."""
         free: SimpleQueue[DeviceEmbedder] = SimpleQueue()
-        on_gpu = self._devices[0].type == "cuda"
         for embedder in self._embedders:
             free.put(embedder)
 
         def on_free_device(clips: list[Prepared]) -> list[Record]:
-            stacks, embedder = _stacked(clips, pinned=on_gpu), free.get()
+            stacks, embedder = self._staging.stacked(clips), free.get()
             try:
                 return embedder(clips, stacks)
             finally:
                 free.put(embedder)
 
-        size = CLIPS_PER_GPU_CALL if on_gpu else max(4, self._threads)
+        size = CLIPS_PER_GPU_CALL if self._on_gpu else max(4, self._threads)
         clips = map_ahead(
             self._cores, lambda item: self._embedders[0].prepare(load(item)), items, ahead=size + self._threads
         )
-        # One thread more than there are GPUs stacks the next clips while they work.
-        with thread_pool(len(self._embedders) + on_gpu) as devices:
-            for records in map_ahead(devices, on_free_device, chunks(clips, size), ahead=len(self._embedders) + 1):
-                yield from records
+        embedded = map_ahead(self._drivers, on_free_device, chunks(clips, size), ahead=len(self._embedders) + 1)
+        for records in watchdog.steps(embedded):
+            yield from records
 
     def precision(self) -> dict[str, list[dict[str, Any]]]:
         """For each backbone's id, where and in what precision it runs."""

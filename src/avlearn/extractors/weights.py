@@ -1,13 +1,18 @@
 """Finding weight files: in the user's folder, else in a cache, else at their official source."""
 
+from functools import partial
+from http.client import HTTPException
 from pathlib import Path
+from urllib.request import urlopen
 
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from avlearn.config.features import BackboneChoice
 from avlearn.errors import UserError
+from avlearn.files import atomic
 from avlearn.hashing import file_sha256
+from avlearn.progress import progress
 
 # As is torch's custom, each file name ends in the start of the file's SHA-256.
 URLS = {
@@ -18,6 +23,7 @@ URLS = {
     "r2plus1d_18": "https://download.pytorch.org/models/r2plus1d_18-91a641e6.pth",
     "r3d_18": "https://download.pytorch.org/models/r3d_18-b3b3357e.pth",
 }
+TIMEOUT_SECONDS = 15
 HUB_WEIGHTS = "model.safetensors"
 # The presets' hub models. Any other is taken as the hub serves it, and its hash is recorded.
 HUB_SHA256 = {
@@ -53,9 +59,13 @@ def _url_file(model: str, folder: Path) -> Path:
         return local
     if not cached.is_file():
         try:
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            torch.hub.download_url_to_file(URLS[model], str(cached), hash_prefix=official_hash(model))
-        except (OSError, RuntimeError) as error:
+            # torch's own downloader has no time limit, and waits for good behind a firewall that drops packets.
+            with urlopen(URLS[model], timeout=TIMEOUT_SECONDS) as response, atomic(cached) as scratch:
+                with scratch.open("wb") as file:
+                    file.writelines(progress(iter(partial(response.read, 10**6), b""), name, "MB"))
+                if not file_sha256(scratch).startswith(official_hash(model)):
+                    raise OSError("what arrived is not the official file")
+        except (OSError, HTTPException) as error:
             raise _missing(model, URLS[model], local, error) from None
     return cached
 

@@ -32,6 +32,12 @@ def _solved(pairs: Tensor, device: torch.device) -> Tensor:
     return torch.cat([_solved(half, device) for half in pairs.chunk(2)])
 
 
+def load_solver(device: torch.device) -> None:
+    """Import and compile the CPU's kernels before threads meet in them. On a GPU, one thread solves at a time."""
+    if device.type == "cpu":
+        tvl1(torch.zeros(1, 2, 32, 32))
+
+
 def add_flow(decoded: list[DecodedClip | Unreadable], device: torch.device) -> list[DecodedClip | Unreadable]:
     """Replace the clips' frame pairs by their flow, solving all in one batch. A repeated pair is solved once."""
     clips = [clip for clip in decoded if isinstance(clip, DecodedClip)]

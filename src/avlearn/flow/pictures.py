@@ -1,6 +1,5 @@
 """The three streams' input images: uint8 [24, height, width, 3] for a clip."""
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
@@ -19,7 +18,7 @@ def _codes(clip: DecodedClip) -> Tensor:
 
 
 def _scenes(clip: DecodedClip) -> Tensor:
-    return torch.from_numpy(np.stack([clip.frames[SCENE_GEOMETRY][slot] for slot in FLOW_SLOTS])).permute(0, 3, 1, 2)
+    return torch.from_numpy(clip.frames[SCENE_GEOMETRY].stack(FLOW_SLOTS)).permute(0, 3, 1, 2)
 
 
 def _resized(images: Tensor, size: tuple[int, int]) -> Tensor:

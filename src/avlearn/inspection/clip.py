@@ -9,8 +9,8 @@ import torch
 from avlearn.extractors.families.whisper import log_mel
 from avlearn.flow.fields import add_flow
 from avlearn.flow.pictures import flow_images
+from avlearn.media.decoder import Decoder
 from avlearn.media.grid import FLOW_GEOMETRY, FLOW_SLOTS, SLOTS, SNIPPETS, DecodedClip, Source
-from avlearn.media.workers import Decoder
 from avlearn.report.figures import figure, short
 
 SHOWN_DIMENSIONS = 40

@@ -1,7 +1,8 @@
 """One decode of a clip, delivering every geometry and the sound."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from operator import attrgetter
 
 import av
 import numpy as np
@@ -11,6 +12,8 @@ from avlearn.media.grid import (
     Source,
     Unreadable,
     Wanted,
+    frames_bytes,
+    frames_in,
     grid_seconds,
     piece_slot_times,
     slot_times,
@@ -36,28 +39,35 @@ def _blaming_the_file() -> Iterator[None]:
 
 @_blaming_the_file()
 def duration(source: Source) -> float:
-    return scan(source).end - source.start
+    with open_video(source) as video:
+        return scan(video, source).end - source.start
 
 
 @_blaming_the_file()
-def decode(source: Source, wanted: Wanted, pairs: bool = False) -> DecodedClip:
-    """`pairs` asks for the frames that flow is computed from."""
-    timeline = scan(source)
-    seconds = grid_seconds(timeline.end - source.start)
-    times = piece_slot_times(seconds) if source.is_piece else slot_times(seconds)
-    with open_video(source) as video:
-        picture = FramePicker(video, timeline, source.start + times, wanted, pairs)
+def decode(source: Source, wanted: Wanted, pairs: bool = False, memory: np.ndarray | None = None) -> DecodedClip:
+    """`pairs` asks for the frames that flow is computed from. The frames are written in `memory`, if it is given."""
+    frames = frames_in(np.empty(frames_bytes(wanted), np.uint8) if memory is None else memory, wanted)
+    with ExitStack() as files:
+        video = files.enter_context(open_video(source))
+        timeline = scan(video, source)
+        if not timeline.packets:
+            files.close()
+            video = files.enter_context(open_video(source))
+        seconds = grid_seconds(timeline.end - source.start)
+        times = piece_slot_times(seconds) if source.is_piece else slot_times(seconds)
+        picture = FramePicker(video, timeline, source.start + times, frames, pairs)
         sound = SoundPicker(video, [(source.start + start, length) for start, length in sound_windows(seconds)])
         # Both streams are always decoded, so what is recorded of a clip does not depend on the backbones.
-        for packet in video.packets(source.end):
-            (picture if packet.stream_index == video.picture.index else sound).feed(packet)
+        # A stream at a time is quicker, as its decoder stays in the processor's cache.
+        for packet in sorted(timeline.packets, key=attrgetter("is_picture")) or video.packets(source.end):
+            (picture if packet.is_picture else sound).feed(packet)
         picture.finish()
         sound.finish()
     has_sound = bool(np.abs(sound.sound).max() > SILENCE)
     return DecodedClip(
         seconds,
         picture.frame_times - source.start,
-        picture.frames,
+        frames,
         sound.sound,
         has_sound,
         picture.decoded_share * timeline.share,

@@ -1,7 +1,9 @@
 """The time grid that picture and sound share, and the shapes of a decoded clip."""
 
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -85,16 +87,56 @@ class Source(NamedTuple):
 Wanted = dict[Geometry, tuple[int, ...]]
 
 
+class Frames(Mapping[int, np.ndarray]):
+    """Some slots' frames in one geometry, by slot. They lie in one array: uint8 [slots, H, W, 3]."""
+
+    def __init__(self, slots: Sequence[int], pixels: np.ndarray) -> None:
+        self.pixels, self._rows = pixels, {slot: row for row, slot in enumerate(slots)}
+
+    def __getitem__(self, slot: int) -> np.ndarray:
+        return self.pixels[self._rows[slot]]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def stack(self, slots: Sequence[int]) -> np.ndarray:
+        """Asking for every slot copies nothing."""
+        return self.pixels if list(slots) == list(self._rows) else self.pixels[[self._rows[slot] for slot in slots]]
+
+
+def frames_bytes(wanted: Wanted) -> int:
+    return sum(3 * len(slots) * math.prod(geometry.crop) for geometry, slots in wanted.items())
+
+
+def frames_in(memory: np.ndarray, wanted: Wanted) -> dict[Geometry, Frames]:
+    """The wanted frames as views of `memory`, which has `frames_bytes` bytes."""
+    frames = {}
+    for geometry, slots in wanted.items():
+        own, memory = np.split(memory, [frames_bytes({geometry: slots})])
+        frames[geometry] = Frames(slots, own.reshape(len(slots), *geometry.crop, 3))
+    return frames
+
+
 @dataclass
 class DecodedClip:
     seconds: float
     frame_times: np.ndarray  # [80]: when the frame in each slot first showed; equal times are one frame
-    frames: dict[Geometry, dict[int, np.ndarray]]  # slot: uint8 [H, W, 3]
+    frames: dict[Geometry, Frames]
     sound: np.ndarray  # float32 [160000]: `sound_windows` end to end, then zeros
     has_sound: bool
     decoded_share: float  # of the picture's packets; below 1 in a damaged file
     pairs: dict[int, np.ndarray] = field(default_factory=dict)  # slot: grey [2, H, W], its frame and the next
     flow: np.ndarray | None = None  # int8 [24, (x, y), H, W], as `flow.fields` encodes it
+
+    @classmethod
+    def blank(cls, wanted: Wanted) -> Self:
+        """A black, silent and still second."""
+        frames = frames_in(np.zeros(frames_bytes(wanted), np.uint8), wanted)
+        flow = np.zeros((len(FLOW_SLOTS), 2, *FLOW_GEOMETRY.crop), np.int8)
+        return cls(1.0, np.zeros(SLOTS), frames, np.zeros(SOUND_SAMPLES, np.float32), False, 1.0, flow=flow)
 
     @property
     def sound_samples(self) -> int:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -22,6 +23,15 @@ MAX_HOURS = 24
 CONTAINERS = "asf,avi,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,rm"
 # Packets are stored near their time, but not in time order.
 INTERLEAVE_SECONDS, FAR_SECONDS = 5.0, 60.0
+# A clip whose packets fit in this, counting what each costs beside its data, is read only once.
+KEPT_BYTES, PACKET_BYTES = 32 << 20, 1000
+
+
+class Packet(NamedTuple):
+    data: av.Packet
+    is_picture: bool
+    time: float | None
+    length: float
 
 
 @dataclass
@@ -31,39 +41,32 @@ class Video:
     sound: av.AudioStream | None
     origin: float  # the timestamp that is time 0 for both streams
 
-    @property
+    @cached_property
     def frame_seconds(self) -> float:
         return 1 / float(self.picture.guessed_rate or 25)
-
-    @cached_property
-    def _time_bases(self) -> dict[int, tuple[int, int]]:
-        """A packet makes a new Fraction each time that it is asked for its own."""
-        return {s.index: (s.time_base or 0).as_integer_ratio() for s in (self.picture, self.sound) if s}
-
-    def time(self, packet: av.Packet) -> float | None:
-        stamp = packet.dts if packet.pts is None else packet.pts
-        numerator, denominator = self._time_bases[packet.stream_index]
-        return None if stamp is None or not numerator else stamp * numerator / denominator - self.origin
-
-    def length(self, packet: av.Packet) -> float:
-        numerator, denominator = self._time_bases[packet.stream_index]
-        return (packet.duration or 0) * numerator / denominator
 
     def seek(self, seconds: float) -> None:
         self.container.seek(int((self.origin + seconds) * av.time_base))
 
-    def packets(self, end: float | None) -> Iterator[av.Packet]:
+    def packets(self, end: float | None) -> Iterator[Packet]:
         """The packets of both streams, until the file ends or breaks off, or both are well past `end`."""
-        unfinished = {stream.index for stream in (self.picture, self.sound) if stream}
+        # A packet makes a new Fraction each time that it is asked for its own time base.
+        time_bases = {s.index: (s.time_base or 0).as_integer_ratio() for s in (self.picture, self.sound) if s}
+        unfinished, picture = set(time_bases), self.picture.index
         with suppress(av.FFmpegError):
-            for packet in self.container.demux(streams=sorted(unfinished)):
-                if end is not None and (self.time(packet) or 0) > end + INTERLEAVE_SECONDS:
-                    unfinished.discard(packet.stream_index)
+            for data in self.container.demux(streams=sorted(unfinished)):
+                if not data.size:
+                    continue
+                index, stamp = data.stream_index, data.dts if data.pts is None else data.pts
+                numerator, denominator = time_bases[index]
+                time = None if stamp is None or not numerator else stamp * numerator / denominator - self.origin
+                if end is not None and (time or 0) > end + INTERLEAVE_SECONDS:
+                    unfinished.discard(index)
                     # The other stream may have ended, and reading on would make each span cost the whole file.
-                    if not unfinished or (self.time(packet) or 0) > end + FAR_SECONDS:
+                    if not unfinished or (time or 0) > end + FAR_SECONDS:
                         return
-                elif packet.size:
-                    yield packet
+                else:
+                    yield Packet(data, index == picture, time, (data.duration or 0) * numerator / denominator)
 
 
 @contextmanager
@@ -100,8 +103,8 @@ def _lands_in_time(source: Source) -> bool:
     """A seek in a transport stream lands between key frames, and anywhere at all if its clock jumps."""
     with _opened(source.path) as video, suppress(av.FFmpegError):
         video.seek(source.start - FAR_SECONDS)
-        pictures = (packet for packet in video.packets(source.start) if packet.stream_index == video.picture.index)
-        times = [video.time(packet) or math.nan for packet in islice((p for p in pictures if p.is_keyframe), 2)]
+        key_frames = (p for p in video.packets(source.start) if p.is_picture and p.data.is_keyframe)
+        times = [packet.time or math.nan for packet in islice(key_frames, 2)]
         return (
             len(times) == 2 and source.start - 2 * FAR_SECONDS < times[0] < times[1] < source.start - INTERLEAVE_SECONDS
         )
@@ -114,34 +117,36 @@ class Timeline:
     key_frames: list[float]  # empty if some packet has no time
     frames: np.ndarray  # when each frame shows; empty unless each has a time of its own
     share: float  # of the length that the header states; below 1 in a file that is cut short
+    packets: list[Packet]  # empty if they were too many to keep
 
     def key_frame_before(self, time: float) -> float:
         index = bisect_right(self.key_frames, time)
         return self.key_frames[index - 1] if index > 1 else -math.inf
 
 
-def scan(source: Source) -> Timeline:
+def scan(video: Video, source: Source) -> Timeline:
     """Read packet times without decoding, which costs about a twentieth of a decode."""
     end, untimed, key_frames, shown = 0.0, 0, [], array("d")
-    with open_video(source) as video:
-        for packet in video.packets(source.end):
-            is_picture = packet.stream_index == video.picture.index
-            time = video.time(packet)
-            if is_picture:
-                shown.append(math.nan if packet.pts is None or time is None else time)
-            if time is None:
-                untimed += is_picture
-                continue
-            end = max(end, time + (video.length(packet) or is_picture * video.frame_seconds))
-            if min(end, source.end or end) - source.start > MAX_HOURS * 3600:
-                raise Unreadable(f"it is longer than the limit of {MAX_HOURS} hours")
-            if is_picture and packet.is_keyframe:
-                key_frames.append(time)
-        end = max(end, untimed * video.frame_seconds)
-        stated = min((video.container.duration or 0) / av.time_base - max(video.origin, 0), source.end or math.inf)
+    kept, room, span_end = list[Packet](), KEPT_BYTES, source.end or math.inf
+    for packet in video.packets(source.end):
+        data, is_picture, time, length = packet
+        if (room := room - data.size - PACKET_BYTES) > 0:
+            kept.append(packet)
+        if is_picture:
+            shown.append(math.nan if data.pts is None or time is None else time)
+        if time is None:
+            untimed += is_picture
+            continue
+        end = max(end, time + (length or is_picture * video.frame_seconds))
+        if min(end, span_end) - source.start > MAX_HOURS * 3600:
+            raise Unreadable(f"it is longer than the limit of {MAX_HOURS} hours")
+        if is_picture and data.is_keyframe:
+            key_frames.append(time)
+    end = max(end, untimed * video.frame_seconds)
+    stated = min((video.container.duration or 0) / av.time_base - max(video.origin, 0), span_end)
     if end <= source.start:
         raise Unreadable(f"it ends before {source.start:g} s" if source.start else "it holds no frames")
     share = (end - source.start) / (stated - source.start) if stated > end + 1 else 1.0
     frames = np.sort(shown)
     frames = frames if (np.diff(frames) > 0).all() else frames[:0]
-    return Timeline(min(end, source.end or end), [] if untimed else sorted(key_frames), frames, share)
+    return Timeline(min(end, span_end), [] if untimed else sorted(key_frames), frames, share, kept if room > 0 else [])

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
+from avlearn import watchdog
 from avlearn.config.methods import Training
 from avlearn.devices import onednn_products, tensor_cores
 from avlearn.errors import UserError
@@ -93,7 +94,7 @@ class NeuralLearner(Learner[S]):
         self.model.train()
         steps = progress(self._batches(len(clips), epochs), f"phase {self.phase}", "step", epochs * per_epoch)
         total: Tensor | float = 0.0
-        for step, rows in enumerate(steps, 1):
+        for step, rows in enumerate(watchdog.steps(steps), 1):
             optimizer.zero_grad()
             loss = loss_of(clips[rows])
             loss.backward()

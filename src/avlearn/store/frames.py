@@ -2,9 +2,17 @@
 
 from typing import Any
 
-import numpy as np
-
-from avlearn.media.grid import FPS, SAMPLE_RATE, SLOTS, DecodedClip, Geometry, Unreadable, Wanted, frames_product
+from avlearn.media.grid import (
+    FPS,
+    SAMPLE_RATE,
+    SLOTS,
+    DecodedClip,
+    Frames,
+    Geometry,
+    Unreadable,
+    Wanted,
+    frames_product,
+)
 from avlearn.store.reader import BatchReader
 from avlearn.store.view import Variable
 
@@ -12,16 +20,14 @@ from avlearn.store.view import Variable
 def to_record(clip: DecodedClip | Unreadable) -> dict[str, Any]:
     if isinstance(clip, Unreadable):
         return clip.facts()
-    frames = {
-        geometry.name: np.stack([slots[slot] for slot in range(SLOTS)]) for geometry, slots in clip.frames.items()
-    }
+    frames = {geometry.name: own.stack(range(SLOTS)) for geometry, own in clip.frames.items()}
     return {**clip.facts(), "frame_times": clip.frame_times, "sound": clip.sound, **frames}
 
 
 def read_clip(reader: BatchReader, wanted: Wanted, clip: str) -> DecodedClip | Unreadable:
     if clip in reader.errors:
         return Unreadable(reader.errors[clip])
-    frames = {g: dict(enumerate(reader.read([clip], g.name, frames_product(g))[0])) for g in wanted}
+    frames = {g: Frames(range(SLOTS), reader.read([clip], g.name, frames_product(g))[0]) for g in wanted}
     arrays = {name: reader.read([clip], name)[0] for name in ("frame_times", "sound")}
     facts = {name: reader.read([clip], name).item() for name in ("seconds", "has_sound", "decoded_share")}
     return DecodedClip(frames=frames, **arrays, **facts)

@@ -20,6 +20,7 @@ from avlearn.extractors.backbone import Backbone, backbones_for
 from avlearn.extractors.embed import Record
 from avlearn.extractors.resolve import resolve
 from avlearn.files import PathLike
+from avlearn.forecast import forecast
 from avlearn.hashing import derive_seed
 from avlearn.media.grid import Source
 from avlearn.methods.calibration import Calibration
@@ -92,9 +93,8 @@ def learn(
     precisions = old.description.precisions if old else {}
     with embedding(backbones, compute, threads, precisions) as embedder:
         sources = [Source(str(Path(folder, video.path).expanduser())) for video in videos]
-        videos, records = _readable(
-            videos, list(progress(embedder.embed_videos(sources), "extracting", "clip", len(videos)))
-        )
+        embedded = forecast(embedder.embed_videos(sources), len(videos), "clips", compute.device)
+        videos, records = _readable(videos, list(progress(embedded, "extracting", "clip", len(videos))))
         precisions = {
             key: sorted({*precisions.get(key, []), *(entry["precision"] for entry in entries)})
             for key, entries in embedder.precision().items()

@@ -2,9 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import tee
+from itertools import groupby, tee
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,8 +14,9 @@ from avlearn.errors import UserError
 from avlearn.extractors.embed import Embedder
 from avlearn.extractors.timelines import embed_pieces
 from avlearn.files import PathLike
+from avlearn.forecast import forecast
+from avlearn.media.decoder import Decoder
 from avlearn.media.grid import DecodedClip, Source, Unreadable, grid_seconds
-from avlearn.media.workers import Decoder
 from avlearn.teaching.features import as_clips, embedding
 from avlearn.teaching.model import Model
 from avlearn.teaching.model_file import Inputs, model_kind
@@ -66,12 +67,17 @@ def predict(
         raise UserError("A threshold is a probability between 0 and 1, and is for detectors only.")
 
     def predictions() -> Iterator[Prediction]:
+        given = [videos] if isinstance(videos, str | os.PathLike) else videos
+        files = list(_files(given)) if isinstance(given, Collection) else _files(given)  # a stream may never end
         with embedding(loaded.description.backbones, compute, threads, loaded.description.precisions) as embedder:
-            measured = _measured([videos] if isinstance(videos, str | os.PathLike) else videos, embedder.decoder)
+            measured = (_measured(file, embedder.decoder) for file in files)
             if isinstance(loaded, Model):
-                yield from _classified(loaded, embedder, measured, window)
+                found = _classified(loaded, embedder, measured, window)
             else:
-                yield from _detected(loaded, embedder, measured, window, threshold)
+                found = _detected(loaded, embedder, measured, window, threshold)
+            by_video = groupby(found, lambda prediction: prediction.video)
+            for _, own in forecast(by_video, len(files) if isinstance(files, list) else 0, "videos", compute.device):
+                yield from own
 
     return predictions()
 
@@ -84,19 +90,21 @@ def load_model(path: PathLike) -> "Model | Detector":
     return Detector.load(path)
 
 
-def _measured(paths: Iterable[PathLike], decoder: Decoder) -> Measured:
+def _files(paths: Iterable[PathLike]) -> Iterator[str]:
+    """The videos in each folder. A folder that holds none stands for itself."""
     for given in (os.fspath(path) for path in paths):
-        files = [str(Path(given, name)) for name in find_videos(Path(given))] if Path(given).is_dir() else [given]
-        if not files:
-            yield Source(given), Unreadable("the folder holds no videos")
-        for source in map(Source, files):
-            try:
-                yield (
-                    source,
-                    decoder.duration(source) if Path(source.path).is_file() else Unreadable("there is no such file"),
-                )
-            except OSError as error:
-                yield source, Unreadable(error.strerror)
+        names = find_videos(Path(given)) if Path(given).is_dir() else []
+        yield from [str(Path(given, name)) for name in names] or [given]
+
+
+def _measured(file: str, decoder: Decoder) -> tuple[Source, float | Unreadable]:
+    source = Source(file)
+    try:
+        if Path(file).is_file():
+            return source, decoder.duration(source)
+        return source, Unreadable("the folder holds no videos" if Path(file).is_dir() else "there is no such file")
+    except OSError as error:
+        return source, Unreadable(error.strerror)
 
 
 class _Loader:

@@ -13,6 +13,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from avlearn import watchdog
 from avlearn.errors import DamagedStore, UserError
 from avlearn.hashing import digest
 from avlearn.startup import lasting_imports
@@ -24,7 +25,7 @@ log = logging.getLogger("avlearn")
 
 def run(job: dict[str, Any], threads: int) -> None:
     # A job can outlive a killed Snakemake, and meet its twin from the next start.
-    with FileLock(STATE / "locks" / digest(job.get("unless") or job)):
+    with watchdog.holding(FileLock(STATE / "locks" / digest(job.get("unless") or job))):
         if job.get("unless") and Path(job["unless"]).exists():
             return
         module, _, function = job["call"].partition(".")
@@ -41,14 +42,16 @@ def main() -> int:
     parser.add_argument("--log", type=Path, required=True)
     arguments = parser.parse_args()
 
-    to_file, to_terminal = logging.FileHandler(arguments.log, "w", "utf-8"), logging.StreamHandler()
+    arguments.log.write_bytes(b"")
+    to_file, to_terminal = logging.FileHandler(arguments.log, "a", "utf-8"), logging.StreamHandler()
     to_file.setFormatter(logging.Formatter("%(levelname)s %(message)s"))
     to_terminal.setLevel(logging.INFO)
     log.handlers, log.propagate = [to_file, to_terminal], False
     log.setLevel(logging.DEBUG)
 
     try:
-        run(arguments.job, arguments.threads)
+        with watchdog.watched(arguments.log):
+            run(arguments.job, arguments.threads)
     except DamagedStore as error:
         error.set_aside()
         log.error("%s Run the same command to make it again.", error)

@@ -18,8 +18,8 @@ from avlearn.extractors.resolve import resolve
 from avlearn.extractors.timelines import whole_timelines
 from avlearn.extractors.weights import find_weights
 from avlearn.files import write_bytes, write_text
+from avlearn.media.decoder import Decoder
 from avlearn.media.grid import SLOTS, DecodedClip, Geometry, Unreadable
-from avlearn.media.workers import Decoder
 from avlearn.store.frames import read_clip, to_record
 from avlearn.threads import chunks, map_ahead, thread_pool
 from avlearn.workflow import paths
@@ -44,26 +44,27 @@ def decode(batch: str, threads: int) -> None:
     todo = Remainder(batch)
     geometries = TypeAdapter(list[Geometry | None]).validate_python(todo.products)
     wanted = {geometry: tuple(range(SLOTS)) for geometry in geometries if geometry}
-    with Decoder(wanted, threads) as decoder, thread_pool(threads) as pool:
+    with thread_pool(threads) as pool, Decoder(wanted, threads) as decoder:
         clips = map_ahead(pool, decoder.decode, todo.sources, ahead=2 * threads)
         todo.write(map(to_record, clips), "decoding")
 
 
 def flow(batch: str, device: str, threads: int) -> None:
-    from avlearn.flow.fields import CLIPS_PER_GPU_CALL, add_flow
+    from avlearn.flow.fields import CLIPS_PER_GPU_CALL, add_flow, load_solver
 
     torch.set_num_threads(1)
     todo = Remainder(batch)
-    with Decoder({}, threads, pairs=True) as decoder, thread_pool(threads) as cores:
+    with thread_pool(threads) as cores, Decoder({}, threads, pairs=True) as decoder:
         chosen = choose_devices(device)[0]
         log.info("solving flow on %s with %d threads", describe([chosen]), threads)
+        load_solver(chosen)
         size, ahead = (CLIPS_PER_GPU_CALL, 2) if chosen.type == "cuda" else (1, threads)
         decoded = chunks(map_ahead(cores, decoder.decode, todo.sources, ahead=size + threads), size)
         clips = (
             clip for solved in map_ahead(cores, partial(add_flow, device=chosen), decoded, ahead) for clip in solved
         )
         records = (clip.facts() | ({"flow": clip.flow} if isinstance(clip, DecodedClip) else {}) for clip in clips)
-        todo.write(records, "solving flow")
+        todo.write(records, "solving flow", device)
 
 
 def extract(batch: str, weights_dir: str, device: str, threads: int) -> None:
@@ -87,4 +88,4 @@ def extract(batch: str, weights_dir: str, device: str, threads: int) -> None:
             records = whole_timelines(embedder, todo.sources)
         else:
             records = embedder.embed(load, range(len(todo.clips)))
-        todo.write(records, "extracting", embedder.precision)
+        todo.write(records, "extracting", device, embedder.precision)

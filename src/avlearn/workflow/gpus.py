@@ -11,6 +11,7 @@ from itertools import cycle
 
 from filelock import FileLock, Timeout
 
+from avlearn import watchdog
 from avlearn.workflow.invocation import STATE
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,8 @@ def own_gpu(wanted: bool) -> Iterator[None]:
         try:
             held = FileLock(STATE / "locks" / f"gpu-{name.replace('/', '_')}").acquire(blocking=False)
         except Timeout:
-            time.sleep(0.05)
+            with watchdog.waiting():
+                time.sleep(0.05)
             continue
         with held:
             log.debug("holding GPU %s", name)

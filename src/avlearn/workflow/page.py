@@ -18,7 +18,7 @@ THUMBNAIL, SLOTS = Geometry(128, (128, 128)), (13, 40, 66)
 
 
 def _add_thumbnails(mistakes: list[page.Mistake], index: Index, threads: int) -> None:
-    from avlearn.media.workers import Decoder
+    from avlearn.media.decoder import Decoder
 
     clips = {clip.name: clip for clip in index.clips}
 
@@ -29,7 +29,7 @@ def _add_thumbnails(mistakes: list[page.Mistake], index: Index, threads: int) ->
             Image.fromarray(np.hstack(list(decoded.frames[THUMBNAIL].values()))).save(buffer := io.BytesIO(), "jpeg")
             mistake.thumbnail = page.data_uri(buffer.getvalue(), "jpeg")
 
-    with Decoder({THUMBNAIL: SLOTS}, threads) as decoder, thread_pool(threads) as pool:
+    with thread_pool(threads) as pool, Decoder({THUMBNAIL: SLOTS}, threads) as decoder:
         list(pool.map(add, mistakes))
 
 

@@ -14,6 +14,7 @@ from avlearn.errors import UserError
 from avlearn.extractors.backbone import IMPORTED
 from avlearn.files import read_json
 from avlearn.hashing import digest
+from avlearn.phrases import listed
 from avlearn.store.ledger import Kind, Ledger
 from avlearn.workflow import invocation, paths
 from avlearn.workflow.job import Once, job
@@ -28,10 +29,13 @@ def _plan_token(kind: Kind, dataset: str) -> str:
 
 
 class Project:
-    def __init__(self, values: dict[str, Any], await_plan: Callable[[Kind, str], object]) -> None:
+    def __init__(
+        self, values: dict[str, Any], await_plan: Callable[[Kind, str], object], say: Callable[[str], object] = print
+    ) -> None:
         """`await_plan` is the checkpoint: it raises, for Snakemake to catch, until that plan is up to date."""
         self.config = Config.parse(values)
-        self._await_plan = await_plan
+        self._await_plan, self._say = await_plan, say
+        self._unfetched: dict[str, list[str]] = {}
         self.dataset = cache(self.config.dataset)
         self._listed = cache(self._list)
         self._token = cache(_plan_token)
@@ -63,6 +67,18 @@ class Project:
         if kind == "flow" or self.dataset(dataset).npy:
             return []
         return [str(paths.backbone(key)) for key in self.backbones(dataset)]
+
+    def plan_inputs(self, kind: Kind, dataset: str) -> list[str]:
+        files = self.backbone_files(kind, dataset)
+        if (unfetched := [file for file in files if not Path(file).exists()]) and dataset not in self._unfetched:
+            self._unfetched[dataset] = unfetched
+            titles = listed(choice.title for _, choice in self.backbones(dataset).values())
+            self._say(f"{dataset} has {self.file_count(dataset):,} videos, and takes its features from {titles}.")
+        return files
+
+    def index_inputs(self, dataset: str) -> list[str]:
+        """A first index can hash for hours, so it waits until the weights that its plan asked for are in hand."""
+        return [] if paths.index(dataset).exists() else self._unfetched.get(dataset, [])
 
     def weights_job(self, key: str) -> str:
         known: dict[str, tuple[Stream, BackboneChoice]] = {}

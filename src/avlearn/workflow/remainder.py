@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from avlearn import watchdog
 from avlearn.datasets.listing import stamp
 from avlearn.errors import UserError
 from avlearn.files import read_json
+from avlearn.forecast import forecast
 from avlearn.media.grid import Source
 from avlearn.progress import progress
 from avlearn.store.batch import BatchWriter
 from avlearn.store.ledger import Batch, Kind, Ledger
 from avlearn.store.reader import BatchReader
-from avlearn.workflow import paths
+from avlearn.workflow import invocation, paths
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +40,25 @@ class Remainder:
         names = self._inputs["batches"].get(kind)
         return BatchReader([Ledger(paths.STORE, kind).batch(name) for name in names]) if names else None
 
-    def write(self, records: Iterable[dict[str, Any]], title: str, note: Callable[[], Any] = dict) -> None:
+    def write(
+        self, records: Iterable[dict[str, Any]], title: str, device: str = "cpu", note: Callable[[], Any] = dict
+    ) -> None:
+        """`device` is the setting under which the records are computed."""
+        later = self._later_batches()
+        unit = f"clips of these {1 + len(later)} batches" if later else "clips"
+        records = forecast(records, len(self.clips) + sum(len(b.spec["clips"]) for b in later), unit, device)
         counted = progress(records, title, "clip", len(self._batch.spec["clips"]), self._done)
-        self._writer.write(self._checked(counted), note)
+        self._writer.write(self._checked(watchdog.steps(counted)), note)
+
+    def _later_batches(self) -> list[Batch]:
+        """The other batches of the same products that this start of the workflow has yet to fill."""
+        others = (Batch(claim.parent) for claim in self._batch.folder.parent.glob("*/claim"))
+        return [
+            batch
+            for batch in others
+            if batch != self._batch and not batch.data.exists() and batch.is_claimed(invocation.current())
+            if batch.spec["products"] == self._batch.spec["products"]
+        ]
 
     def _checked(self, records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         for record, files in zip(records, self.files, strict=True):

@@ -5,11 +5,10 @@ A job that runs out of time resumes from what it saved, so a low guess costs lit
 
 import math
 from collections.abc import Callable
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from avlearn.config.features import MOTION_STREAMS
-from avlearn.config.methods import UPPER_BOUNDS
+from avlearn.config.methods import clips_held
 from avlearn.files import read_json
 from avlearn.store.ledger import Kind, Ledger
 from avlearn.workflow import paths
@@ -62,7 +61,7 @@ def of_cue(plan: Plan) -> Need:
 def of_run(run: Run, plan: Plan, has_gpu: bool) -> Need:
     """Memory for the largest phase's features and a copy, and time for every phase's epochs and evaluation."""
     sizes = [sum(plan.training_clips.get(label, 0) for label in classes) for classes in run.phases]
-    held = list(accumulate(sizes)) if run.method in UPPER_BOUNDS else [size + run.memory for size in sizes]
+    held = clips_held(run.method, sizes, run.memory)
     seconds = sum(held) * run.settings.get("epochs", 1) * EPOCH_SECONDS[not has_gpu]
     evaluated = len(sizes) * (plan.clips["val"] + plan.clips["test"])
     return Need(

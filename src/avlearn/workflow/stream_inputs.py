@@ -7,8 +7,8 @@ from avlearn.datasets.index import Index
 from avlearn.errors import UserError
 from avlearn.flow.fields import add_flow
 from avlearn.flow.pictures import PICTURES, boxes
+from avlearn.media.decoder import Decoder
 from avlearn.media.grid import FLOW_SLOTS, SCENE_GEOMETRY, DecodedClip, Source
-from avlearn.media.workers import Decoder
 from avlearn.report.figures import figure
 from avlearn.workflow import paths
 

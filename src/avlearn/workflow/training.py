@@ -8,7 +8,9 @@ import torch
 from filelock import FileLock
 from safetensors.torch import load_file
 
-from avlearn.devices import choose_devices, describe
+from avlearn import watchdog
+from avlearn.config.methods import clips_held
+from avlearn.devices import check_cpu_time, choose_devices, describe
 from avlearn.errors import UserError
 from avlearn.files import write_json
 from avlearn.methods.learner import Learner
@@ -20,6 +22,8 @@ from avlearn.workflow import paths
 from avlearn.workflow.curves import curves
 
 log = logging.getLogger(__name__)
+
+CPU_EPOCH_SECONDS = 0.005  # of one core, for a clip with the `paper` preset's features
 
 
 def open_run(run: dict[str, Any], device: str, threads: int) -> tuple[Learner[Any], LabelledView]:
@@ -45,10 +49,17 @@ def train(run: dict[str, Any], folder: str, base: str | None, last: int, device:
     log.info(
         "training %s, seed %d, on %s", "a base phase" if is_base else name, run["seed"], describe([learner.device])
     )
+    sizes = [len(data.view.rows("train", classes)) for classes in run["phases"][: last + 1]]
+    held = list(enumerate(clips_held(run["method"], sizes, run["memory"])))[bool(base) :]
+    pending = sum(clips for phase, clips in held if not Path(folder, f"phase{phase}").exists())
+    check_cpu_time(device, pending * run["settings"].get("epochs", 1) * CPU_EPOCH_SECONDS)
     write_json(Path(folder, "run.json"), run)
     try:
         # Asking for two phases of one run starts two jobs.
-        with FileLock(Path(folder, ".lock")), curves(paths.curves(Path(folder), name)) as learner.record:
+        with (
+            watchdog.holding(FileLock(Path(folder, ".lock"))),
+            curves(paths.curves(Path(folder), name)) as learner.record,
+        ):
             run_phases(
                 learner, data, run["phases"][: last + 1], run["memory"], Path(folder), Path(base) if base else None
             )

@@ -87,7 +87,7 @@ class PictureExtractor(Extractor):
         return Normalized(super().network(weights), self.pixels).eval()
 
     def _stack(self, clip: DecodedClip, slots: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.stack([clip.frames[self.pixels.geometry][slot] for slot in slots]))
+        return torch.from_numpy(clip.frames[self.pixels.geometry].stack(slots.tolist()))
 
 
 class ImageExtractor(PictureExtractor):

@@ -29,17 +29,18 @@ def _mel_filters() -> Tensor:
 
 def log_mel(sound: Tensor) -> Tensor:
     """[..., samples] at 16 kHz to [..., frames, 64]."""
-    magnitude = torchaudio.functional.spectrogram(
+    spectrum = torchaudio.functional.spectrogram(
         sound,
         pad=(FFT - WINDOW) // 2,  # torch centres the window in the FFT frame, and VGGish starts it at sample 0
         window=torch.hann_window(WINDOW),
         n_fft=FFT,
         hop_length=HOP,
         win_length=WINDOW,
-        power=1.0,
+        power=None,
         normalized=False,
         center=False,
     )
+    magnitude = (spectrum.real.square() + spectrum.imag.square()).sqrt()  # `abs` takes as long as the transform
     return torch.log(magnitude.mT @ _mel_filters() + 0.01)
 
 

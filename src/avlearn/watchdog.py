@@ -1,0 +1,113 @@
+"""Ending a job that has stopped making progress, with its threads' stacks in its log.
+
+A thread of the job reports progress to a process of its own. That process needs nothing from a job whose threads are
+all stuck, and it counts its looks rather than the hours, so a job that is suspended with it is not blamed.
+"""
+
+import faulthandler
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+STALL_MINUTES, LOOKS = 30, 60
+# More processor time than idle threads take in that long.
+WORK_SECONDS = 0.5
+
+_stepped = threading.Event()
+_waits, _loops = list[None](), list[None]()  # an entry for each that is under way
+
+
+@contextmanager
+def _under_way(kind: list[None]) -> Iterator[None]:
+    kind.append(None)
+    try:
+        yield
+    finally:
+        _stepped.set()
+        kind.pop()
+
+
+def waiting() -> AbstractContextManager[None]:
+    """For a wait that has a limit of its own, or that is for another job."""
+    return _under_way(_waits)
+
+
+@contextmanager
+def holding(lock: AbstractContextManager[object]) -> Iterator[None]:
+    """Take a lock that another job may hold for as long as it makes progress."""
+    with ExitStack() as stack:
+        with waiting():
+            stack.enter_context(lock)
+        yield
+
+
+def steps(items: Iterable[T]) -> Iterator[T]:
+    """For a loop of short steps. Elsewhere any computing is progress; here only a step is, as a stuck GPU spins."""
+    with _under_way(_loops):
+        for item in items:
+            _stepped.set()
+            yield item
+
+
+def _report(pipe: int, interval: float, done: threading.Event) -> None:
+    reported = 0.0
+    while not done.wait(interval):
+        worked = time.process_time() - time.thread_time()
+        if _stepped.is_set() or _waits or (not _loops and worked - reported > WORK_SECONDS):
+            _stepped.clear()
+            reported = worked
+            with suppress(BrokenPipeError):
+                os.write(pipe, b".")
+
+
+@contextmanager
+def watched(log: Path) -> Iterator[None]:
+    minutes = float(os.environ.get("AVLEARN_STALL_MINUTES") or STALL_MINUTES)
+    command, done = [sys.executable, "-IS", __file__, str(os.getpid()), str(minutes), str(log)], threading.Event()
+    with log.open("a") as stacks, subprocess.Popen(command, stdin=subprocess.PIPE) as watcher:
+        assert watcher.stdin
+        faulthandler.register(signal.SIGUSR2, stacks)
+        reporter = threading.Thread(target=_report, args=[watcher.stdin.fileno(), 60 * minutes / LOOKS, done])
+        reporter.start()
+        try:
+            yield
+        finally:
+            done.set()
+            reporter.join()
+            watcher.kill()
+            faulthandler.unregister(signal.SIGUSR2)
+
+
+def _watch(job: int, minutes: float, log: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    silent = 0
+    while silent < LOOKS:
+        silent = 0 if select.select([sys.stdin], [], [], 60 * minutes / LOOKS)[0] else silent + 1
+        if os.getppid() != job or (not silent and not os.read(sys.stdin.fileno(), 4096)):
+            return
+    kept = log.with_suffix(".stalled")  # a retry deletes the log
+    try:
+        with log.open("a", encoding="utf-8") as file:
+            file.write(
+                f"ERROR A job made no progress for {minutes:g} minutes, and was ended. Run the same command to go on "
+                f"from what it saved. These stacks are also in {kept}.\n"
+            )
+        os.kill(job, signal.SIGUSR2)
+        time.sleep(1)
+        kept.write_bytes(log.read_bytes())
+    finally:
+        os.kill(job, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    _watch(int(sys.argv[1]), float(sys.argv[2]), Path(sys.argv[3]))

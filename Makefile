@@ -2,6 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 INSTALLED := .venv/installed
+LONG := -o faulthandler_timeout=3600
 
 .PHONY: install demo test lint test-slow test-faults test-slurm test-conda test-install slurm-start slurm-stop test-gpu bench
 
@@ -26,7 +27,7 @@ test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slow: $(INSTALLED)
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest $(LONG) -m slow
 
 test-faults: $(INSTALLED)
 	$(BIN)/python tests/faults.py
@@ -35,19 +36,20 @@ slurm-start slurm-stop:
 	tests/slurm.sh $(@:slurm-%=%)
 
 test-slurm: $(INSTALLED) slurm-start
-	$(BIN)/pytest -m slurm; status=$$?; tests/slurm.sh stop; exit $$status
+	$(BIN)/pytest $(LONG) -m slurm; status=$$?; tests/slurm.sh stop; exit $$status
 
 test-conda: $(INSTALLED)
-	$(BIN)/pytest -m conda
+	$(BIN)/pytest $(LONG) -m conda
 
 test-install: $(INSTALLED)
-	$(BIN)/pytest -m install
+	$(BIN)/pytest $(LONG) -m install
 
 test-gpu: $(INSTALLED)
-	PYTHON=$(BIN)/python benchmarks/gpu.sh
+	PYTHON=$(BIN)/python benchmarks/gpu.sh --minutes 30
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/decoding.py speed
+	$(BIN)/python benchmarks/feeding.py
 	$(BIN)/python benchmarks/extraction.py
 	$(BIN)/python benchmarks/flow.py
 	$(BIN)/python benchmarks/training.py

@@ -16,13 +16,14 @@ from pathlib import Path
 import imageio_ffmpeg
 import plain_extraction as plain
 import torch
+from generated import paper_backbones
 from timing import compare
 
-from avlearn.extractors.backbone import Backbone, wanted_frames
+from avlearn.extractors.backbone import wanted_frames
 from avlearn.extractors.families import FAMILIES
 from avlearn.extractors.families.base import Normalized
+from avlearn.media.decoder import Decoder
 from avlearn.media.grid import Source
-from avlearn.media.workers import Decoder
 
 # Height and seconds.
 CASES = [(256, 2), (256, 10), (720, 10), (1080, 2), (1080, 10), (256, 600)]
@@ -69,23 +70,11 @@ def encoded(folder, video, height, seconds):
 
 
 def paper_extractors():
-    for model in ("vggish", "resnet152", "r2plus1d_18"):
-        family, facts = FAMILIES[model], {"version": (), "sha256": "", "official": False, "precision": "float32"}
-        pixels, architecture = family.describe(model, None)
-        yield family(
-            Backbone(
-                choice={"model": model},
-                stream=family.stream,
-                family=model,
-                pixels=pixels,
-                architecture=architecture,
-                **facts,
-            )
-        )
+    return [FAMILIES[backbone.family](backbone) for backbone in paper_backbones()]
 
 
 def speed(folder, video, threads):
-    extractors = list(paper_extractors())
+    extractors = paper_extractors()
     torch.set_num_threads(1)
     with (
         Decoder(wanted_frames(e.backbone for e in extractors), threads) as decoder,
@@ -113,9 +102,7 @@ def speed(folder, video, threads):
 def memory(folder):
     for height, seconds in [(256, 7200), (2160, 1)]:
         path = encoded(folder, None, height, seconds)
-        process = subprocess.Popen(
-            [sys.executable, "-c", DECODE.format(wanted_frames(e.backbone for e in paper_extractors())), path]
-        )
+        process = subprocess.Popen([sys.executable, "-c", DECODE.format(wanted_frames(paper_backbones())), path])
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0
         print(f"{height}p, {seconds} s: peak {usage.ru_maxrss / 1e6:.2f} GB, with the libraries' own", flush=True)

@@ -1,4 +1,7 @@
-"""Time the `paper` preset's extraction beside the plain way, on the same clips, weights and threads."""
+"""Time the `paper` preset's extraction beside the plain way, on the same weights and threads.
+
+Of many clips, the slower ways take only the first.
+"""
 
 import argparse
 import os
@@ -6,16 +9,18 @@ import statistics
 import tempfile
 import time
 from contextlib import ExitStack, nullcontext
-from itertools import product
+from functools import partial
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
 import plain_extraction as plain
 import torch
+from generated import generated_videos
 from seeded_checkpoints import write_checkpoints
 from timing import peak_gb
+from torch.utils.data import DataLoader
 
-from avlearn import synthetic
 from avlearn.config.features import Features
 from avlearn.devices import choose_devices, describe, onednn_products
 from avlearn.extractors.embed import Embedder
@@ -31,16 +36,6 @@ def timed(function, *arguments):
     started = time.perf_counter()
     result = function(*arguments)
     return time.perf_counter() - started, result
-
-
-def generated_videos(folder: Path, count: int) -> list[Path]:
-    """10 s at 320×256 and 24 fps, near Kinetics' usual size."""
-    random = np.random.default_rng(0)
-    for number in range(count):
-        frames = synthetic.draw(synthetic.PICTURES[number % 10], 10, random).repeat(2, 0).repeat(2, 1).repeat(2, 2)
-        sound = synthetic.play(synthetic.SOUNDS[number % 10], 10, random)
-        synthetic.write_video(folder / f"{number}.mp4", frames, sound, fps=2 * synthetic.FPS)
-    return sorted(folder.glob("*.mp4"))
 
 
 def best_batch_size(network, inputs: torch.Tensor, sizes: list[int]) -> int:
@@ -73,9 +68,11 @@ def main(folder: Path) -> None:
     parser.add_argument("videos", nargs="*", type=Path, help="10 s clips with sound; generated if none are given")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--decoder", choices=plain.DECODERS, default="ffmpeg", help="of the plain way")
     arguments = parser.parse_args()
     threads, devices = arguments.threads, choose_devices()
-    videos = arguments.videos or generated_videos(folder, 64 if devices[0].type == "cuda" else 2)
+    on_gpu, read = devices[0].type == "cuda", partial(plain.read_inputs, decoder=arguments.decoder)
+    videos = arguments.videos or generated_videos(folder, 512 if on_gpu else 2)
     sources = [Source(str(video)) for video in videos]
     if others := [source.path for source in sources if grid_seconds(duration(source)) != 10]:
         parser.error(f"the plain way is written for 10 s clips, which {others[0]} is not")
@@ -84,39 +81,50 @@ def main(folder: Path) -> None:
 
     networks = plain.load_networks(features, str(devices[0]))
     torch.set_num_threads(threads)
-    inputs = plain.read_inputs(videos[0], threads)
+    inputs = read(videos[0], threads)
     sizes = {name: best_batch_size(networks[name], inputs[name], BATCH_SIZES[name]) for name in networks}
     print(f"{len(videos)} clips on {describe(devices)}, {threads} threads, seeded weights; plain batch sizes {sizes}")
 
     def plain_way() -> list[list[torch.Tensor]]:
         torch.set_num_threads(threads)
-        return [list(plain.extract(networks, video, sizes, threads).values()) for video in videos]
+        return [list(plain.extract(networks, read(video, threads), sizes).values()) for video in videos[:8]]
+
+    # Forked workers hang on the codecs' threads. Spawned ones are slow to start, so that is done before the clock runs.
+    options = {"num_workers": threads, "multiprocessing_context": "spawn", "persistent_workers": True}
+    loader = DataLoader(videos[:128], None, collate_fn=partial(read, threads=1), pin_memory=on_gpu, **options)
+    list(islice((None for _ in loader), threads))
+
+    def loader_way() -> list[list[torch.Tensor]]:
+        torch.set_num_threads(threads)
+        return [list(plain.extract(networks, inputs, sizes).values()) for inputs in loader]
 
     with ExitStack() as stack:
-        ways = {"plain": plain_way}
+        ways = {"plain": plain_way, "plain, behind a DataLoader": loader_way}
         for precision in ("float32", "auto"):
             backbones = [resolve(choice, s, folder, precision) for s, choice in Features.parse(features).choices()]
             embedder = stack.enter_context(Embedder(backbones, folder, threads=threads))
 
-            def tuned_way(embedder=embedder, backbones=backbones) -> list[list[torch.Tensor]]:
+            own = sources[:64] if precision == "float32" else sources
+
+            def tuned_way(embedder=embedder, backbones=backbones, own=own) -> list[list[torch.Tensor]]:
                 torch.set_num_threads(1)
-                return [[torch.tensor(r[b.id]).float() for b in backbones] for r in embedder.embed_videos(sources)]
+                return [[torch.tensor(r[b.id]).float() for b in backbones] for r in embedder.embed_videos(own)]
 
             start_up, _ = timed(list, embedder.embed_videos(sources[:1]))
             used = [entries[0]["precision"] for entries in embedder.precision().values()]
             print(f"precision: {precision} ran in {used}; its first clip, with all loading, took {start_up:.1f} s")
             ways[f"avlearn, precision: {precision}"] = tuned_way
-        if devices[0].type == "cpu":
+        if not on_gpu:
             share_of_peak(features, folder, sources, threads)
         rounds = [{name: timed(way) for name, way in ways.items()} for _ in range(arguments.rounds)]
 
-    print(f"Peak memory, with all three ways loaded: {peak_gb():.1f} GB")
+    print(f"Peak memory, with all ways loaded: {peak_gb():.1f} GB")
     for name in ways:
-        seconds = statistics.median(times[name][0] for times in rounds) / len(videos)
-        ratios = sorted(times["plain"][0] / times[name][0] for times in rounds)
+        own, theirs = ([times[way][0] / len(times[way][1]) for times in rounds] for way in (name, "plain"))
+        seconds, ratios = statistics.median(own), sorted(np.divide(theirs, own))
         cosine = min(
             torch.cosine_similarity(ours, theirs).min().item()
-            for clips in zip(rounds[0][name][1], rounds[0]["plain"][1], strict=True)
+            for clips in zip(rounds[0][name][1], rounds[0]["plain"][1], strict=False)
             for ours, theirs in zip(*clips, strict=True)
         )
         spread = f"{statistics.median(ratios):.2f}× ({ratios[0]:.2f} to {ratios[-1]:.2f})"

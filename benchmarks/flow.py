@@ -48,25 +48,44 @@ def ours(pair: np.ndarray) -> np.ndarray:
     return tvl1(torch.from_numpy(pair[None]))[0].numpy()
 
 
+def save_reference(path: Path) -> None:
+    pairs = {f"pairs{size}": read_pairs([], size) for size in SIZES}
+    flows = {f"flows{size}": timed(opencv, pairs[f"pairs{size}"], 1)[1].astype(np.float16) for size in SIZES}
+    np.savez_compressed(path, **pairs, **flows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("videos", nargs="*", type=Path, help="one pair is taken from each; generated if none are given")
     parser.add_argument("--threads", type=int, default=1, help="both sides solve this many pairs at once")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument(
+        "--save-reference", type=Path, metavar="FILE", help="only save OpenCV's flow of generated pairs"
+    )
+    parser.add_argument("--reference", type=np.load, metavar="FILE", help="use that where OpenCV has no TV-L1")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
+    if arguments.save_reference:
+        save_reference(arguments.save_reference)
+        return
     for size in SIZES:
-        pairs = read_pairs(arguments.videos, size)
+        saved = arguments.reference
+        pairs = saved[f"pairs{size}"] if saved else read_pairs(arguments.videos, size)
         ours(pairs[0])  # compiles
-        rounds = [[timed(way, pairs, arguments.threads) for way in (opencv, ours)] for _ in range(arguments.rounds)]
-        ratios = sorted(theirs[0] / mine[0] for theirs, mine in rounds)
-        theirs, mine = (1000 * statistics.median(times[way][0] for times in rounds) / len(pairs) for way in (0, 1))
-        expected = rounds[0][0][1]
-        differences = np.linalg.norm(expected - rounds[0][1][1], axis=1).mean((1, 2))
+        ways = [ours] if saved else [ours, opencv]
+        rounds = [[timed(way, pairs, arguments.threads) for way in ways] for _ in range(arguments.rounds)]
+        mine, *theirs = (1000 * statistics.median(t for t, _ in way) / len(pairs) for way in zip(*rounds, strict=True))
+        speed = f"avlearn {mine:.1f} ms a pair on the CPU"
+        if not saved:
+            ratios = sorted(other[0] / own[0] for own, other in rounds)
+            speed += (
+                f", OpenCV {theirs[0]:.0f} ms, {statistics.median(ratios):.1f}× ({ratios[0]:.1f} to {ratios[-1]:.1f})"
+            )
+        expected = saved[f"flows{size}"] if saved else rounds[0][1][1]
+        differences = np.linalg.norm(expected - rounds[0][0][1], axis=1).mean((1, 2))
         print(
-            f"{size[0]}×{size[1]}, {len(pairs)} pairs: OpenCV {theirs:.0f} ms a pair, avlearn {mine:.1f} ms, "
-            f"{statistics.median(ratios):.1f}× ({ratios[0]:.1f} to {ratios[-1]:.1f}); "
+            f"{size[0]}×{size[1]}, {len(pairs)} pairs: {speed}; "
             f"endpoint difference {differences.mean():.4f} px, worst pair {differences.max():.4f}"
         )
         if torch.cuda.is_available():

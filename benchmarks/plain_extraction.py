@@ -7,7 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import imageio_ffmpeg
+import av
+import cv2
 import numpy as np
 import soundfile
 import torch
@@ -32,15 +33,38 @@ def load_networks(features: dict[str, dict[str, str]], device: str = "cpu") -> d
     return {name: network.eval().to(device) for name, network in networks.items()}
 
 
-def read_inputs(video: Path, threads: int) -> dict[str, torch.Tensor]:
-    """Each network's inputs for a clip of about 10 s that has sound."""
+def through_files(video: Path, threads: int) -> tuple[list[Image.Image], np.ndarray]:
+    import imageio_ffmpeg
+
     with tempfile.TemporaryDirectory() as folder:
         ffmpeg = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-threads", str(threads), "-i", video]
         pictures = ["-vf", "fps=8", "-q:v", "2", f"{folder}/%05d.jpg"]
         subprocess.run([*ffmpeg, *pictures, "-ac", "1", "-ar", "16000", f"{folder}/sound.wav"], check=True)
         files = sorted(Path(folder).glob("*.jpg"))
         images = [Image.open(files[int((slot + 0.5) * len(files) / 80)]).convert("RGB") for slot in range(80)]
-        sound, rate = soundfile.read(f"{folder}/sound.wav")
+        return images, soundfile.read(f"{folder}/sound.wav")[0]
+
+
+def through_opencv(video: Path, threads: int) -> tuple[list[Image.Image], np.ndarray]:
+    """For a host without the ffmpeg program. OpenCV reads no sound, so PyAV does."""
+    capture, images, grabbed = cv2.VideoCapture(str(video), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, threads]), [], 0
+    for slot in range(80):
+        while grabbed <= (slot + 0.5) * capture.get(cv2.CAP_PROP_FRAME_COUNT) / 80:
+            capture.grab()
+            grabbed += 1
+        images.append(Image.fromarray(cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)))
+    with av.open(str(video)) as container:
+        resampler = av.AudioResampler("s16", "mono", 16000)
+        parts = [part.to_ndarray()[0] for frame in container.decode(audio=0) for part in resampler.resample(frame)]
+    return images, np.concatenate(parts) / 32768
+
+
+DECODERS = {"ffmpeg": through_files, "opencv": through_opencv}
+
+
+def read_inputs(video: Path, threads: int, decoder: str = "ffmpeg") -> dict[str, torch.Tensor]:
+    """Each network's inputs for a clip of about 10 s that has sound."""
+    (images, sound), rate = DECODERS[decoder](video, threads), 16000
     seconds = np.pad(sound, (0, 10 * rate))[: 10 * rate].reshape(10, rate)[:, 200:]
     stacks = torch.stack([pil_to_tensor(image) for image in images]).unflatten(0, (10, 8))
     return {
@@ -53,12 +77,11 @@ def read_inputs(video: Path, threads: int) -> dict[str, torch.Tensor]:
 @torch.inference_mode()
 def run(network: torch.nn.Module, inputs: torch.Tensor, batch_size: int) -> torch.Tensor:
     device = next(network.parameters()).device
-    return torch.cat([network(batch.to(device)) for batch in inputs.split(batch_size)]).cpu()
+    return torch.cat([network(batch.to(device, non_blocking=True)) for batch in inputs.split(batch_size)]).cpu()
 
 
-def extract(networks: dict, video: Path, batch_sizes: dict[str, int], threads: int) -> dict[str, torch.Tensor]:
+def extract(networks: dict, inputs: dict[str, torch.Tensor], batch_sizes: dict[str, int]) -> dict[str, torch.Tensor]:
     """[10, features] for each network."""
-    inputs = read_inputs(video, threads)
     return {
         name: run(network, inputs[name], batch_sizes[name]).unflatten(0, (10, -1)).mean(1)
         for name, network in networks.items()

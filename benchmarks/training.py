@@ -59,7 +59,7 @@ class Data:
         return self.view.training_clips(self.classes[first:stop])
 
 
-def reading(folder, device, threads):
+def reading(folder, device, threads, rounds):
     def plain(data, workers, epochs):
         loader = DataLoader(data.files(0, 10), 256, shuffle=True, num_workers=workers, persistent_workers=workers > 0)
         for _ in range(epochs):
@@ -83,7 +83,7 @@ def reading(folder, device, threads):
                 f"{epochs} epochs of {10 * count} clips, a clip and epoch",
                 partial(plain, data, workers, epochs),
                 partial(ours, data, epochs),
-                rounds=7,
+                rounds=rounds or 7,
                 per=10 * count * epochs,
             )
 
@@ -108,7 +108,7 @@ def check_same_loss(data, learner, device):
     torch.testing.assert_close(learner.loss(data.clips(10, 12)[:8].to(device)), expected, rtol=2e-3, atol=0)
 
 
-def had(folder, device, threads):
+def had(folder, device, threads, rounds):
     on_gpu = device.type == "cuda"
     # A GPU gets an increment of AVK-100's size, and a CPU one batch an epoch.
     for batch_size, new, memory, epochs in [(16, 32, 60, 10), (256, 3580, 1000, 10) if on_gpu else (256, 256, 260, 3)]:
@@ -131,10 +131,11 @@ def had(folder, device, threads):
             f"HAD, {epochs} epochs of {new} clips in batches of {batch_size}",
             partial(plain, epochs, workers),
             partial(ours, epochs),
+            rounds or 3,
         )
 
 
-def methods(folder, device, threads):
+def methods(folder, device, threads, rounds):
     """The base phase has half of the clips, as in the paper. Increments are timed once, as both ways run the same."""
     data = Data(folder / "methods", [358 if device.type == "cuda" else 16] * 20, files=False)
     settings = HAD_TRAINING | {"head": "cosine", "epochs": 2, "batch_size": 32}
@@ -162,10 +163,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rows", nargs="*", default=list(rows), metavar="ROW")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--rounds", type=int, help="default: 7 for reading, and 3 for had")
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     print(f"On {describe(choose_devices()[:1])}, with {arguments.threads} threads.")
     for row in arguments.rows:
         with tempfile.TemporaryDirectory() as scratch:
-            rows[row](Path(scratch), choose_devices()[0], arguments.threads)
+            rows[row](Path(scratch), choose_devices()[0], arguments.threads, arguments.rounds)
         print(f"Peak so far, for both sides: {peak_gb():.2f} GB")

@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from avlearn import watchdog
+from avlearn.config.features import STREAMS
 from avlearn.devices import choose_devices, describe
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, wanted_frames
@@ -128,7 +129,7 @@ class Embedder:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self._devices = choose_devices(self._device)
-            titles = listed(backbone.choice.title for backbone in self._backbones)
+            titles = listed(b.choice.title for stream in STREAMS for b in self._backbones if b.stream == stream)
             log.info("extracting on %s with %d threads: %s", describe(self._devices), self._threads, titles)
             self._cores = stack.enter_context(thread_pool(self._threads))
             # One thread more than there are GPUs stacks the next clips while they work.

@@ -7,6 +7,7 @@
 #   paper   VGGish, ResNet-152 and R(2+1)D-18, as in the HAD paper
 #   three_stream, three_stream_light   AlexNet, or ResNet-18, on action patches, focal images and TV-L1 flow
 #   violence   VGG-16 and GoogLeNet, as in the MediaEval paper
+# The built-in datasets default to their paper's preset, and others to:
 # features: light
 
 # methods: [finetune, had, ridge, joint]

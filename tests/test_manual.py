@@ -17,7 +17,7 @@ PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *sorted(REPOSITO
 # Commands that need what this file does not set up, and what runs them.
 ELSEWHERE = {
     r"^make ": "Makefile",
-    r"^python benchmarks/": "Makefile",
+    r"^(python )?benchmarks/": "Makefile",
     r"^source |pip install": "tests/test_install.py",
     r"--workflow-profile slurm": "tests/test_cluster.py",
     r"download_": "tests/test_downloads.py",

@@ -1,26 +1,21 @@
 """The clip table: every clip with its content digest and its split."""
 
 import logging
-import time
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.clip import SPLITS, Clip
+from avlearn.datasets.contents import hash_files
 from avlearn.datasets.listing import Stamp, list_dataset
 from avlearn.datasets.splits import find_duplicates, find_leaks, make_split
 from avlearn.files import read_json, write_json
-from avlearn.hashing import digest, file_sha256
-from avlearn.progress import progress
-from avlearn.threads import chunks, map_ahead, thread_pool
+from avlearn.hashing import digest
 
 log = logging.getLogger(__name__)
 
 Cause = Literal["missing", "unreadable", "duplicate", "leak"]
-FILES_A_TASK, SAVE_SECONDS = 16, 60
 
 
 class LeftOut(NamedTuple):
@@ -92,47 +87,3 @@ def build_index(files: DatasetFiles, hash_cache: Path | None, threads: int = 1) 
     if left_out:
         log.warning("%d listed clips are left out, such as %s: %s", len(left_out), left_out[0].name, left_out[0].reason)
     return Index(str(root), clips, left_out, listing.stamps, listing.arrays)
-
-
-def _known(root: Path, stamps: dict[str, Stamp], cache: Path | None) -> dict[str, list[Any]]:
-    """From the dataset's cache, then from those of other datasets with this root."""
-    known: dict[str, list[Any]] = {}
-    for file in sorted(cache.parent.glob("[!.]*.json"), key=lambda file: file != cache) if cache else []:
-        if len(known) < len(stamps):
-            saved = read_json(file).get(str(root), {})
-            known |= {path: entry for path, entry in saved.items() if tuple(entry[:2]) == stamps.get(path, ())[:2]}
-    return known
-
-
-def unhashed(root: Path, stamps: dict[str, Stamp], cache: Path) -> set[str]:
-    return stamps.keys() - _known(root, stamps, cache).keys()
-
-
-def hash_files(root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int) -> dict[str, str]:
-    """Digests, reading only the files whose path, size or time is new. Empty and forbidden files have none."""
-    known = _known(root, stamps, cache)
-    unread = [path for path, stamp in stamps.items() if path not in known and stamp[0]]
-
-    def hashed(paths: list[str]) -> list[tuple[str, str]]:
-        found = []
-        for path in paths:
-            with suppress(PermissionError):
-                found.append((path, file_sha256(root / path)))
-        return found
-
-    def save() -> float:
-        if cache:
-            write_json(cache, {str(root): known})
-        return time.monotonic()
-
-    try:
-        with thread_pool(threads) as pool:
-            tasks = chunks(unread, min(FILES_A_TASK, 1 + len(unread) // 1000))
-            last_saved, found = time.monotonic(), map_ahead(pool, hashed, tasks, 4 * threads)
-            for path, sha256 in progress(chain.from_iterable(found), "hashing", "file", len(unread)):
-                known[path] = [*stamps[path][:2], sha256[:24]]
-                if time.monotonic() - last_saved > SAVE_SECONDS:
-                    last_saved = save()
-    finally:
-        save()
-    return {path: entry[2] for path, entry in known.items()}

@@ -11,7 +11,7 @@ from typing import Any
 from avlearn.config.methods import METHODS, MethodSettings, ReplaySettings, divides_memory
 from avlearn.config.schema import Compute, Config, DatasetFiles
 from avlearn.datasets.clip import Clip
-from avlearn.datasets.index import hash_files
+from avlearn.datasets.contents import hash_files
 from avlearn.datasets.listing import check_spellings, list_dataset
 from avlearn.datasets.protocol import memory_size
 from avlearn.devices import choose_devices

@@ -7,7 +7,8 @@ from typing import Any
 from avlearn.config.builtin import BUILTIN_DATASETS
 from avlearn.config.file import read_settings
 from avlearn.datasets.clip import Clip
-from avlearn.datasets.index import Index, build_index, unhashed
+from avlearn.datasets.contents import unhashed
+from avlearn.datasets.index import Index, build_index
 from avlearn.datasets.listing import list_dataset
 from avlearn.extractors.backbone import Backbone
 from avlearn.files import read_json

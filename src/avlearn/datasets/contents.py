@@ -1,0 +1,59 @@
+"""Digests of a dataset's files, read once for as long as their size and time stay the same."""
+
+import time
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from avlearn.datasets.listing import Stamp
+from avlearn.files import read_json, write_json
+from avlearn.hashing import file_sha256
+from avlearn.progress import progress
+from avlearn.threads import chunks, map_ahead, thread_pool
+
+FILES_A_TASK, SAVE_SECONDS = 16, 60
+
+
+def _known(root: Path, stamps: dict[str, Stamp], cache: Path | None) -> dict[str, list[Any]]:
+    """From the dataset's cache, then from those of other datasets with this root."""
+    known: dict[str, list[Any]] = {}
+    for file in sorted(cache.parent.glob("[!.]*.json"), key=lambda file: file != cache) if cache else []:
+        if len(known) < len(stamps):
+            saved = read_json(file).get(str(root), {})
+            known |= {path: entry for path, entry in saved.items() if tuple(entry[:2]) == stamps.get(path, ())[:2]}
+    return known
+
+
+def unhashed(root: Path, stamps: dict[str, Stamp], cache: Path) -> set[str]:
+    return stamps.keys() - _known(root, stamps, cache).keys()
+
+
+def hash_files(root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int) -> dict[str, str]:
+    """Digests, reading only the files whose path, size or time is new. Empty and forbidden files have none."""
+    known = _known(root, stamps, cache)
+    unread = [path for path, stamp in stamps.items() if path not in known and stamp[0]]
+
+    def hashed(paths: list[str]) -> list[tuple[str, str]]:
+        found = []
+        for path in paths:
+            with suppress(PermissionError):
+                found.append((path, file_sha256(root / path)))
+        return found
+
+    def save() -> float:
+        if cache:
+            write_json(cache, {str(root): known})
+        return time.monotonic()
+
+    try:
+        with thread_pool(threads) as pool:
+            tasks = chunks(unread, min(FILES_A_TASK, 1 + len(unread) // 1000))
+            last_saved, found = time.monotonic(), map_ahead(pool, hashed, tasks, 4 * threads)
+            for path, sha256 in progress(chain.from_iterable(found), "hashing", "file", len(unread)):
+                known[path] = [*stamps[path][:2], sha256[:24]]
+                if time.monotonic() - last_saved > SAVE_SECONDS:
+                    last_saved = save()
+    finally:
+        save()
+    return {path: entry[2] for path, entry in known.items()}

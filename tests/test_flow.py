@@ -11,7 +11,7 @@ from avlearn.flow import fields, kernels_numba, kernels_torch, pictures
 from avlearn.flow.regions import action_boxes
 from avlearn.flow.tvl1 import tvl1
 from avlearn.media.decode import decode
-from avlearn.media.grid import FLOW_SLOTS, SCENE_GEOMETRY, DecodedClip, Source
+from avlearn.media.grid import FLOW_SLOTS, SCENE_GEOMETRY, DecodedClip, Frames, Source
 
 both_kernels = pytest.mark.parametrize("kernels", [kernels_numba, kernels_torch], ids=["cpu", "gpu logic"])
 
@@ -114,7 +114,7 @@ def test_the_region_is_centred_where_nothing_moves(flow):
 
 def test_the_patch_is_the_region_and_the_focal_image_blurs_the_rest():
     scene = np.random.default_rng(0).integers(256, size=(320, 320, 3), dtype=np.uint8)
-    frames = {SCENE_GEOMETRY: dict.fromkeys(FLOW_SLOTS, scene)}
+    frames = {SCENE_GEOMETRY: Frames(FLOW_SLOTS, np.stack([scene] * 24))}
     clip = DecodedClip(1, None, frames, None, False, 1, flow=np.zeros((24, 2, 224, 224), np.int8))
     np.testing.assert_array_equal(pictures.patches(clip, (224, 224))[0], scene[48:272, 48:272])
     focal = pictures.focal_images(clip, (320, 320))[0].numpy()

@@ -40,10 +40,14 @@ GPU = int(project.config.compute.device != "cpu")
 GPUS = gpus.local_gpus() if GPU else []
 
 
-def extraction_threads(w):
+def all_threads(w, shares=1):
     if workflow.non_local_exec or workflow.remote_exec:
         return resources.CLUSTER_THREADS
-    return max(1, (workflow.cores or 1) // max(1, len(GPUS)))
+    return max(1, (workflow.cores or 1) // shares)
+
+
+def extraction_threads(w):
+    return all_threads(w, max(1, len(GPUS)))
 
 
 def until_made(output, inputs):

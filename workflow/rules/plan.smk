@@ -16,7 +16,7 @@ rule weights:
 
 
 rule index:
-    """Turn the dataset's layout into one table of clips, with content digests and a split."""
+    """Turn the dataset's layout into one table of clips, with content digests, shared footage and a split."""
     input:
         invocation.RECORDS_BEGAN,
         lambda w: project.index_inputs(w.dataset),
@@ -26,7 +26,7 @@ rule index:
         job=explained(lambda w: project.index_job(w.dataset)),
     log:
         "logs/index/{dataset}.log",
-    threads: 8
+    threads: all_threads
     resources:
         **needs(lambda w: resources.of_files(project.file_count(w.dataset))),
     conda:

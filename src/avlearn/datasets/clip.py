@@ -27,6 +27,8 @@ class Clip(NamedTuple):
     start: float = 0.0
     end: float | None = None
     content: str = ""  # digest of the file, once indexed
+    footage: str = ""  # once indexed, the same for the clips that were found to share footage
+    revision: int = 0  # above 0 for a kind of video that an earlier release misread, so that it is extracted again
 
     @property
     def span(self) -> str:
@@ -38,7 +40,7 @@ class Clip(NamedTuple):
     @property
     def id(self) -> str:
         """What features are stored under: the same in every dataset and wherever the file lies."""
-        return self.content + self.span
+        return self.content + self.span + (f"#r={self.revision}" if self.revision else "")
 
     @property
     def name(self) -> str:

@@ -31,6 +31,12 @@ def stamp(path: str | os.PathLike[str]) -> Stamp | None:
     return (status.st_size, status.st_mtime_ns, status.st_mode) if stat.S_ISREG(status.st_mode) else None
 
 
+def check_unchanged(path: str, indexed: Stamp) -> None:
+    """What is made of a file that changed since it was hashed must not be stored under its old content's digest."""
+    if stamp(path) != tuple(indexed):
+        raise UserError(f"{path} changed while it was being read. Run the command again.")
+
+
 @dataclass(frozen=True)
 class Listing:
     clips: list[Clip]

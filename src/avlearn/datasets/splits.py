@@ -3,12 +3,14 @@
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import accumulate
 
 from avlearn.config.schema import Split
-from avlearn.datasets.clip import Clip
+from avlearn.datasets.clip import SPLITS, Clip
 from avlearn.errors import UserError
 from avlearn.hashing import digest
+from avlearn.units import unit_numbers
 
 
 def make_split(clips: list[Clip], shares: Split) -> list[Clip]:
@@ -47,19 +49,24 @@ def make_split(clips: list[Clip], shares: Split) -> list[Clip]:
     return placed + [clip._replace(split="train") for unit in remaining for clip in unit]
 
 
-def _related(clips: list[Clip]) -> list[list[Clip]]:
-    """Clips joined by a shared group or a shared file, directly or through others."""
-    from scipy.cluster.hierarchy import DisjointSet  # most jobs only read an index, and need not wait for SciPy
+def clip_units(clips: list[Clip]) -> list[int]:
+    """Equal numbers for clips joined by a group, a file or footage, directly or through others."""
+    return unit_numbers(*([getattr(clip, key) for clip in clips] for key in ("content", "group", "footage")))
 
-    contents = DisjointSet(clip.content for clip in clips)
-    first_of_group: dict[str, str] = {}
-    for clip in clips:
-        if clip.group:
-            contents.merge(clip.content, first_of_group.setdefault(clip.group, clip.content))
+
+def _related(clips: list[Clip]) -> list[list[Clip]]:
     units = defaultdict(list)
-    for clip in clips:
-        units[contents[clip.content]].append(clip)
+    for clip, unit in zip(clips, clip_units(clips), strict=True):
+        units[unit].append(clip)
     return list(units.values())
+
+
+def without_related_validation(clips: list[Clip]) -> list[Clip]:
+    """For validation clips that a layout chose: those related to a training clip become training clips."""
+    units = clip_units(clips)
+    trained = {unit for clip, unit in zip(clips, units, strict=True) if clip.split == "train"}
+    pairs = zip(clips, units, strict=True)
+    return [clip._replace(split="train") if clip.split == "val" and unit in trained else clip for clip, unit in pairs]
 
 
 def _end(clip: Clip) -> float:
@@ -70,14 +77,21 @@ def _later(first: Clip, second: Clip) -> Clip:
     return max(first, second, key=_end)
 
 
-def find_leaks(clips: list[Clip]) -> dict[int, str]:
-    """In a given split, by position: the clips that share some of their content with a clip of a later split."""
+def find_leaks(clips: list[Clip], copies: Iterable[tuple[Clip, Clip]] = ()) -> dict[int, str]:
+    """In a given split, by position: the clips that share some of their content with a clip of a later split.
+
+    `copies` are pairs of clips that show the same footage in different files.
+    """
     if not any(clip.split == "test" for clip in clips):
         raise UserError(
             "The dataset's split has no test clips. Mark some as test, or have a split made "
             "with `split: {ignore_given: true}`."
         )
     by_content, leaks = defaultdict(list), {}
+    for pair in copies:
+        clip, twin = sorted(pair, key=lambda each: SPLITS.index(each.split))
+        if clip.split != twin.split:
+            leaks[clip] = f"it shares footage with the {twin.split} clip {twin.name}"
     for clip in clips:
         by_content[clip.content].append(clip)
     for own in (own for own in by_content.values() if len(own) > 1):

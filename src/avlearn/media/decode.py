@@ -27,7 +27,7 @@ SILENCE = 1e-4  # −80 dB: about three steps of 16-bit sound
 
 
 @contextmanager
-def _blaming_the_file() -> Iterator[None]:
+def blaming_the_file() -> Iterator[None]:
     """Raise `Unreadable` if the file is at fault, and leave an `OSError` from reading it as it is."""
     try:
         yield
@@ -37,13 +37,13 @@ def _blaming_the_file() -> Iterator[None]:
         raise Unreadable(f"its streams make no sense ({error})") from None
 
 
-@_blaming_the_file()
+@blaming_the_file()
 def duration(source: Source) -> float:
     with open_video(source) as video:
         return scan(video, source).end - source.start
 
 
-@_blaming_the_file()
+@blaming_the_file()
 def decode(source: Source, wanted: Wanted, pairs: bool = False, memory: np.ndarray | None = None) -> DecodedClip:
     """`pairs` asks for the frames that flow is computed from. The frames are written in `memory`, if it is given."""
     frames = frames_in(np.empty(frames_bytes(wanted), np.uint8) if memory is None else memory, wanted)
@@ -73,3 +73,7 @@ def decode(source: Source, wanted: Wanted, pairs: bool = False, memory: np.ndarr
         picture.decoded_share * timeline.share,
         picture.pairs,
     )
+
+
+def revision(source: Source) -> int:
+    return 0

@@ -57,7 +57,11 @@ class Decoder:
         return self._run(on, source)
 
     def duration(self, source: Source) -> float | Unreadable:
-        return self._run(lambda worker: float(worker.call(duration, [source], None, TIMEOUT_SECONDS)), source)
+        return self.call(duration, source)
+
+    def call(self, function: Callable[[Source], T], source: Source) -> T | Unreadable:
+        """The workers import `function`'s module."""
+        return self._run(lambda worker: worker.call(function, [source], None, TIMEOUT_SECONDS), source)
 
     def _run(self, task: Callable[[Worker], T], source: Source) -> T | Unreadable:
         for _ in range(2):  # the clock runs on while a job is suspended, and a worker can be killed from outside

@@ -44,8 +44,39 @@ def collect(index: Index, view: FeatureView, max_unreadable: float) -> dict[str,
             clip.name: sorted(labels_of[clip.id]) for clip in index.clips if len(labels_of[clip.id]) > 1
         },
         "groups_across_splits": sorted(group for group, splits in splits_of.items() if group and len(splits) > 1),
+        "grouped": _grouped(index),
+        "suspects": _suspects(index),
     }
     return report | {"problems": _problems(report, max_unreadable)}
+
+
+def _grouped(index: Index) -> list[dict[str, list[str]]]:
+    """The sets of clips that were found to belong together, the largest first."""
+    clips, evidence = defaultdict(list), defaultdict(set)
+    for clip in index.clips:
+        clips[clip.footage].append(clip)
+    footage_of = {clip.name: clip.footage for clip in index.clips}
+    for name, _, what in index.kin:
+        evidence[footage_of[name]].add(what)
+    return [
+        {
+            "clips": sorted({clip.name for clip in clips[key]}),
+            "splits": [split for split in SPLITS if any(clip.split == split for clip in clips[key])],
+            "evidence": sorted(evidence[key]),
+        }
+        for key in sorted(evidence, key=lambda key: -len(clips[key]))
+    ]
+
+
+def _suspects(index: Index) -> list[dict[str, str]]:
+    """The pairs of those that a given split divides."""
+    split_of = {clip.name: clip.split for clip in index.clips}
+    pairs = ((*sorted(names, key=lambda name: SPLITS.index(split_of[name])), what) for *names, what in index.kin)
+    return [
+        {"clip": clip, "split": split_of[clip], "other": other, "other_split": split_of[other], "evidence": what}
+        for clip, other, what in pairs
+        if split_of[clip] != split_of[other]
+    ]
 
 
 def _problems(report: dict[str, Any], max_unreadable: float) -> list[str]:
@@ -89,6 +120,16 @@ def tables(report: dict[str, Any]) -> list[Table]:
         made += listing(CAUSES[cause], ["Clip", "Class", "Reason"], rows)
     return [
         *made,
+        *listing(
+            "Suspected leaks that the given split keeps",
+            ["Clip", "Split", "Other clip", "Its split", "They show"],
+            [list(suspect.values()) for suspect in report.get("suspects", [])],
+        ),
+        *listing(
+            "Sets of clips that count as one",
+            ["Clips", "Split", "They show"],
+            [["; ".join(values) for values in each.values()] for each in report.get("grouped", [])],
+        ),
         *listing(
             "Damaged, but used",
             ["Clip", "Share decoded"],

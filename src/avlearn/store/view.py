@@ -27,6 +27,7 @@ from avlearn.store.arrays import (
 )
 from avlearn.store.batch import FACTS
 from avlearn.store.reader import BatchReader
+from avlearn.units import unit_numbers
 
 BLOCK_VALUES = 1 << 24
 
@@ -46,7 +47,10 @@ def write_view(
     ids = [clip.id for clip in clips]
     coordinates = {
         "clip": np.array([clip.name for clip in clips], "T"),
-        **{key: np.array([getattr(clip, key) for clip in clips], "T") for key in ("label", "split", "group", "id")},
+        **{
+            key: np.array([getattr(clip, key) for clip in clips], "T")
+            for key in ("label", "split", "group", "footage", "id")
+        },
         **{fact: reader.read(ids, fact) for fact in FACTS if fact != "error"},
     }
     for variable in (variable for variable in variables if variable.is_timeline):
@@ -102,9 +106,12 @@ class FeatureView:
 
     @cached_property
     def units(self) -> np.ndarray:
-        """Equal numbers for clips of one group or, without a group, of one file's content."""
-        pairs = zip(self.column("group").tolist(), self.column("id").tolist(), strict=True)
-        return np.unique([group or clip.partition("#")[0] for group, clip in pairs], return_inverse=True)[1]
+        """Equal numbers for clips joined by footage, and by their group or, without a group, by their file."""
+        groups = self.column("group").tolist()
+        pairs = zip(groups, self.column("id").tolist(), strict=True)
+        files = ["" if group else clip.partition("#")[0] for group, clip in pairs]
+        footage = self.column("footage").tolist() if "footage" in self._group else []  # 0.2.0's stores have none
+        return np.array(unit_numbers(footage, groups, files))
 
     def rows(self, split: str, classes: list[str]) -> np.ndarray:
         wanted = set(classes)

@@ -51,6 +51,16 @@ def _file_names(clips: list[Clip]) -> dict[str, str]:
     }
 
 
+def _groups(view: FeatureView) -> list[str]:
+    """A name for each unit of several clips, since the files' reader cannot find shared footage again."""
+    units, groups = view.units.tolist(), view.column("group").tolist()
+    sizes, names = Counter(units), dict[int, str]()
+    for unit, name in [*zip(units, groups, strict=True), *zip(units, view.column("id").tolist(), strict=True)]:
+        if name:
+            names.setdefault(unit, name)
+    return [names[unit] if sizes[unit] > 1 else group for unit, group in zip(units, groups, strict=True)]
+
+
 def write(dataset: str, threads: int) -> None:
     view = FeatureView(paths.view("features", dataset))
     names, has_sound = view.column("clip").tolist(), view.column("has_sound")
@@ -70,7 +80,8 @@ def write(dataset: str, threads: int) -> None:
                 np.save(folder / variable / files[names[row]], np.zeros_like(steps) if silent else steps)
         columns = [
             [f"./{files[name]}" for name in names],
-            *(view.column(key).tolist() for key in ("label", "split", "group")),
+            *(view.column(key).tolist() for key in ("label", "split")),
+            _groups(view),
         ]
         write_text(
             folder / "clips.csv",

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 STORE = Path("store")
+SURVEYS = STORE / "surveys"
 REPORT = Path("results", "report.html")
 
 

@@ -60,7 +60,7 @@ class Plan(PlannedBatches):
             backbones=backbones,
             clips={split: splits[split] for split in SPLITS},
             training_clips={label: counts[label, "train"] for label, _ in sorted(counts)},
-            data_digest=digest([(clip.id, clip.label, clip.split, clip.group) for clip in clips]),
+            data_digest=digest([(clip.id, clip.label, clip.split, clip.group, clip.footage) for clip in clips]),
         )
 
     @property

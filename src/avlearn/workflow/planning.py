@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 
 def index(dataset: str, files: dict[str, Any], threads: int) -> None:
-    build_index(DatasetFiles.parse(files), paths.hash_cache(dataset), threads).save(paths.index(dataset))
+    table = build_index(DatasetFiles.parse(files), paths.hash_cache(dataset), threads, paths.SURVEYS)
+    table.save(paths.index(dataset))
 
 
 def imported_backbones(table: Index, imported: list[tuple[Stream, str]]) -> list[Backbone]:

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from avlearn import watchdog
-from avlearn.datasets.listing import stamp
-from avlearn.errors import UserError
+from avlearn.datasets.listing import check_unchanged
 from avlearn.files import read_json
 from avlearn.forecast import forecast
 from avlearn.media.grid import Source
@@ -62,10 +61,8 @@ class Remainder:
 
     def _checked(self, records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         for record, files in zip(records, self.files, strict=True):
-            # A file that changed since it was hashed must not be stored under its old content's digest.
             for path, indexed in files:
-                if stamp(path) != tuple(indexed):
-                    raise UserError(f"{path} changed while the workflow was running. Run it again.")
+                check_unchanged(path, indexed)
             if "error" in record:
                 log.warning("skipping %s: %s", files[0][0], record["error"])
             yield record

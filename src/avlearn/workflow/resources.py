@@ -36,8 +36,8 @@ def requested(need: Callable[[Any], Need]) -> dict[str, Callable[[Any, int], int
 
 
 def of_files(count: int) -> Need:
-    """Listing and hashing."""
-    return Need(1500 + count / 100, 10 + count / 1000)
+    """Listing, hashing and finding shared footage."""
+    return Need(2500 + count / 40, 15 + count / 500)
 
 
 def of_batch(kind: Kind, name: str, has_gpu: bool) -> Need:

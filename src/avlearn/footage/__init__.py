@@ -1,0 +1,1 @@
+"""Finding the clips that share footage, whatever their names, size or encoding."""

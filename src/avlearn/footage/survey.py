@@ -1,0 +1,103 @@
+"""Looking once at each clip, for its fingerprint and for the revision of the decoder that it needs."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from avlearn.files import write_bytes
+from avlearn.footage.fingerprint import FINGERPRINT_VERSION, HEAD_TICKS, Fingerprint, fingerprint
+from avlearn.hashing import digest
+from avlearn.media.decode import revision
+from avlearn.media.glimpses import glimpses
+from avlearn.media.grid import DECODE_VERSION, FPS, Source, Unreadable
+
+SAVE_SECONDS, SAVE_CLIPS = 60, 2000
+
+
+class Survey(NamedTuple):
+    revision: int
+    fingerprint: Fingerprint
+
+
+def survey(source: Source) -> Survey:
+    """An unreadable clip matches nothing. Extraction gives the reason."""
+    needed, found = 0, Fingerprint.empty()
+    with suppress(Unreadable):
+        needed = revision(source)
+        found = fingerprint(*glimpses(source, HEAD_TICKS / FPS))
+    return Survey(needed, found)
+
+
+class _Place(NamedTuple):
+    file: Any
+    revision: int
+    spans: list[list[int]]  # the clip's rows in each of the file's arrays
+
+
+class Surveys(Mapping[str, Survey]):
+    """By clip id. With a folder, they are kept there in files that never change, and read as they are needed."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder and folder / f"v{DECODE_VERSION}.{FINGERPRINT_VERSION}"
+        self._saved, self._unsaved, self._saved_at = dict[str, _Place](), dict[str, Survey](), time.monotonic()
+        for path in sorted(self._folder.glob("[!.]*.safetensors")) if self._folder else []:
+            with suppress(SafetensorError):  # its clips are looked at again
+                self._open(path)
+
+    def _open(self, path: Path) -> None:
+        file = safe_open(path, "np")
+        self._saved |= {key: _Place(file, *entry) for key, entry in json.loads(file.metadata()["clips"]).items()}
+
+    def __getitem__(self, key: str) -> Survey:
+        if key in self._unsaved:
+            return self._unsaved[key]
+        file, needed, spans = self._saved[key]
+        parts = zip(Fingerprint._fields, spans, Fingerprint.empty(), strict=True)
+        return Survey(needed, Fingerprint(*(file.get_slice(n)[a:b] if a < b else none for n, (a, b), none in parts)))
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._saved or key in self._unsaved
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._saved, *self._unsaved])
+
+    def __len__(self) -> int:
+        return len(self._saved) + len(self._unsaved)
+
+    def add(self, key: str, found: Survey) -> None:
+        self._unsaved[key] = found
+        if len(self._unsaved) >= SAVE_CLIPS or time.monotonic() - self._saved_at > SAVE_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        if not (self._folder and self._unsaved):
+            return
+        prints = [each.fingerprint for each in self._unsaved.values()]
+        ends = np.cumsum([[0] * len(Fingerprint._fields), *(list(map(len, each)) for each in prints)], axis=0)
+        spans = np.stack([ends[:-1], ends[1:]], axis=2).tolist()
+        clips = {key: (each.revision, own) for (key, each), own in zip(self._unsaved.items(), spans, strict=True)}
+        arrays = dict(zip(Fingerprint._fields, map(np.concatenate, zip(*prints, strict=True)), strict=True))
+        path = self._folder / f"{digest(list(clips))}.safetensors"
+        write_bytes(path, save(arrays, {"clips": json.dumps(clips)}))
+        self._open(path)
+        self._unsaved, self._saved_at = {}, time.monotonic()
+
+
+class Fingerprints(Sequence[Fingerprint]):
+    """Some clips' fingerprints by position. A large dataset's do not fit in memory together."""
+
+    def __init__(self, surveys: Surveys, keys: list[str]) -> None:
+        self._surveys, self._keys = surveys, keys
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._surveys[self._keys[position]].fingerprint
+
+    def __len__(self) -> int:
+        return len(self._keys)

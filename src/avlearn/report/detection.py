@@ -6,13 +6,14 @@ from urllib.parse import quote
 
 import numpy as np
 
+from avlearn.confidence import rounded_outwards
 from avlearn.detection.ranking import average_precision, interval, precision_recall
 from avlearn.detection.system import System
 from avlearn.files import atomic, write_text
 from avlearn.report.figures import figure, series_style
 from avlearn.report.metrics import plain
 from avlearn.report.results import FORMAT, backbone_caveats, clip_counts, versions
-from avlearn.report.summary import Results, number
+from avlearn.report.summary import Results, number, span
 from avlearn.report.table import Bold, Table
 
 
@@ -26,7 +27,7 @@ def collect(system: System, note: str) -> Results:
         precision, recall = precision_recall(relevant)
         return {
             "ap": average_precision(relevant),
-            "ap_interval": interval(relevant, view.units[rows]),
+            "ap_interval": rounded_outwards(interval(relevant, view.units[rows]), 4),
             "ap_with_sound": average_precision(relevant[has_sound[rows]]),
             "val_ap": run.validation_ap,
             "weights": {cue.name: weight for cue, weight in zip(system.cues, run.weights, strict=True) if weight},
@@ -66,7 +67,7 @@ def summary_table(results: Results) -> Table:
         [
             Bold(name) if name == results["chosen"] else name,
             number(run["ap"], 3),
-            "{:.2f} to {:.2f}".format(*run["ap_interval"]),
+            span(run["ap_interval"], 2),
             number(run["ap_with_sound"], 3),
             number(run["val_ap"], 3),
         ]
@@ -76,7 +77,7 @@ def summary_table(results: Results) -> Table:
     validation = "validation clips" if results["validation"] == "val" else "held-out folds of the training clips"
     notes = [
         f"Average precision on {clips['test']} test clips, {clips['test_with_sound']} of them with sound, and its 95% "
-        f"bootstrap interval over groups. The run in bold was chosen on {validation}.",
+        f"interval over groups. The run in bold was chosen on {validation}.",
         *([f"Clips left out: {clips['skipped']}."] if clips["skipped"] else []),
         *results["notes"],
     ]

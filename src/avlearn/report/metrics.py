@@ -30,11 +30,12 @@ class PhaseOutcome:
 
 
 def mean_accuracy(phases: list[PhaseOutcome], rows: int) -> Estimate:
-    """The mean over `phases` of their accuracy, and each row's influence on it."""
-    influence = np.zeros(rows)
+    """The mean over `phases` of their accuracy, and each row's influence on it and share of it."""
+    influence, weights = np.zeros((2, rows))
     for phase in phases:
         influence[phase.rows] += 100 * (phase.correct - phase.correct.mean()) / len(phase.rows) / len(phases)
-    return Estimate(100 * float(np.mean([phase.correct.mean() for phase in phases])), influence)
+        weights[phase.rows] += np.ones(len(phase.rows)) / len(phase.rows) / len(phases)
+    return Estimate(100 * float(np.mean([phase.correct.mean() for phase in phases])), influence, weights)
 
 
 def run_metrics(phases: list[PhaseOutcome]) -> dict[str, Any]:

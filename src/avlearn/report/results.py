@@ -11,6 +11,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from avlearn import __version__
+from avlearn.confidence import rounded_outwards
 from avlearn.config.methods import UPPER_BOUNDS
 from avlearn.datasets.clip import SPLITS
 from avlearn.files import read_json
@@ -68,11 +69,11 @@ def collect(
         "notes": [*filter(None, [note]), *_sound_caveat(view), *backbone_caveats(view)],
         "methods": {
             name: _summary(method, runs)
-            | {f"{m}_interval": plain(np.clip(interval(estimates[m][name], units), 0, 100)) for m in estimates}
+            | {f"{m}_interval": plain(rounded_outwards(interval(estimates[m][name], units))) for m in estimates}
             for name, (method, runs) in methods.items()
         },
         "differences": [
-            {"first": a, "second": b, **plain({m: paired_difference(e[a], e[b], units) for m, e in estimates.items()})}
+            {"first": a, "second": b, **{m: _difference(e[a], e[b], units) for m, e in estimates.items()}}
             for a, b in combinations(methods, 2)
         ],
         "winner": {metric: winner({name: runs[name] for name in rivals}, units) for metric, runs in estimates.items()},
@@ -105,6 +106,11 @@ def _summary(method: str, runs: list[SavedRun]) -> dict[str, Any]:
             for run in runs
         ],
     }
+
+
+def _difference(first: list[Estimate], second: list[Estimate], units: np.ndarray) -> Any:
+    paired = paired_difference(first, second, units)
+    return plain({**paired, "interval": rounded_outwards(paired["interval"])})
 
 
 def _independent_units(view: FeatureView) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from avlearn.confidence import rounded_outwards
 from avlearn.config.methods import UPPER_BOUNDS
 from avlearn.report.table import Bold, Table
 
@@ -12,8 +13,11 @@ def number(value: float | None, digits: int = 1) -> str:
     return "" if value is None else f"{value:.{digits}f}"
 
 
-def span(interval: list[float | None]) -> str:
-    return "" if interval[0] is None else f"{interval[0]:.1f} to {interval[1]:.1f}"
+def span(interval: list[float | None], digits: int = 1) -> str:
+    low, high = interval
+    if low is None or high is None:
+        return ""
+    return " to ".join(number(end, digits) for end in rounded_outwards((low, high), digits))
 
 
 def score(results: Results, name: str, metric: str) -> str:

@@ -71,7 +71,7 @@ def _difference(results: Results, first: str, second: str, metric: str) -> list[
     if low is None:
         return [text, ""]
     is_real = low * high > 0 and len(results["methods"][first]["runs"]) > 1
-    return [Bold(text) if is_real else text, span(sorted([sign * low + 0.0, sign * high + 0.0]))]
+    return [Bold(text) if is_real else text, span(sorted([sign * low, sign * high]))]
 
 
 PAIRED = (

@@ -1,5 +1,6 @@
 """Downloads from a loopback server that serves what each test gives it."""
 
+import hashlib
 import io
 import logging
 import os
@@ -15,18 +16,24 @@ from urllib.parse import unquote
 import pytest
 from helpers import Workdir
 
+from avlearn.config.schema import Config
+from avlearn.datasets.listing import list_dataset
 from avlearn.downloads import archives, fetch
-from avlearn.downloads.catalogue import REMOTES
+from avlearn.downloads.catalogue import REMOTES, Remote
 from avlearn.errors import UserError
+from avlearn.workflow import downloading
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         if (content := self.server.files.get(unquote(self.path))) is None:
             return self.send_error(404)
+        if self.command not in self.server.methods:
+            return self.send_error(405)
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * self.server.has_ranges
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", len(content) - start)
+        self.send_header("Content-Type", "text/html" if content.startswith(b"<html>") else "application/octet-stream")
         self.send_header("ETag", zlib.crc32(content))
         if start:
             self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
@@ -47,6 +54,7 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         vars(server).update(files={}, sent=0, cut=None, has_ranges=True, url=f"http://127.0.0.1:{server.server_port}")
+        server.methods = ("HEAD", "GET")
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -124,6 +132,7 @@ def test_a_broken_download_goes_on_where_it_stopped(server, tmp_path, caplog, me
     server.sent = 0
     fetch.download(REMOTES["avk100"], tmp_path, server.url)
     assert server.sent < 1000
+    assert not list(tmp_path.glob(".downloads/*.gz"))
 
 
 def test_a_damaged_archive_is_fetched_anew_and_a_full_disk_stops_before_it_starts(server, tmp_path, monkeypatch):
@@ -172,3 +181,65 @@ def test_the_rule_runs_only_by_name_and_unpacks_archives_within_archives(server,
     assert work.run("download_hmdb51") == {"download_hmdb51": 1}
     assert "To fetch into data/hmdb51: 2 files" in work.output
     assert contents(tmp_path / "data/hmdb51") == {"run/a.avi": b"video", "splits/run_test_split1.txt": b"a.avi 1"}
+
+
+def test_a_file_comes_from_its_next_source_and_only_with_the_pinned_checksum(server, tmp_path):
+    official = zipped({"lists/train.txt": b"official"})
+    # The server speaks no TLS, so the first source fails in its handshake.
+    sources = (server.url.replace("http:", "https:") + "/lists.zip", f"{server.url}/copy?id=1")
+    remote = Remote(sources[0], ".", sources=sources, sha256=hashlib.sha256(official).hexdigest())
+    with pytest.raises(UserError, match=r"(?s)lists\.zip could not be fetched.*SSL.*404.*compute\.mirror"):
+        fetch.download([remote], tmp_path)
+    server.files["/copy?id=1"] = zipped({"lists/train.txt": b"altered!"})
+    with pytest.raises(UserError, match=f"the official one's is {remote.sha256}"):
+        fetch.download([remote], tmp_path)
+    assert contents(tmp_path) == {}
+    server.files["/copy?id=1"] = official
+    fetch.download([remote], tmp_path)
+    assert contents(tmp_path) == {"lists/train.txt": b"official"}
+
+
+def test_a_host_that_refuses_head_and_sends_a_page_when_over_its_quota(server, tmp_path):
+    video = os.urandom(1_500_000)
+    remote = Remote(f"{server.url}/gone/videos.rar", ".", sources=(f"{server.url}/download?id=1",))
+    server.files["/download?id=1"] = whole = rar({"a.avi": video})
+    server.methods, server.cut = ("GET",), 1_200_000
+    with pytest.raises(UserError, match="The download stopped"):
+        fetch.download([remote], tmp_path)
+    server.files["/download?id=1"], server.cut = b"<html>Quota exceeded</html>", None
+    with pytest.raises(UserError, match="sent a web page in place of the file"):
+        fetch.download([remote], tmp_path)
+    assert [part.read_bytes() for part in tmp_path.glob(".downloads/*.rar")] == [whole[: 10**6]]
+    server.files["/download?id=1"] = whole
+    fetch.download([remote], tmp_path)
+    assert contents(tmp_path) == {"a.avi": video}
+
+
+def test_every_source_is_https_and_a_copy_is_pinned():
+    for remote in (remote for remotes in REMOTES.values() for remote in remotes):
+        assert all(url.startswith("https://") for url in (remote.url, *remote.sources))
+        assert remote.sha256 or len(remote.sources) <= 1
+
+
+def test_extra_avk_fetches_only_the_classes_that_it_takes_from_a_whole_copy(server, tmp_path):
+    old, new = ["abseiling", "dyeing hair"], ["acting in play", "backflip (human)", "luge", "winking", "yarn spinning"]
+    for split in ("train", "val"):
+        names = {label: f"{split}{number}_000001_000011.mp4" for number, label in enumerate(old + new)}
+        blocks = "".join(f"\n{split}/{label}:\n{name}\n" for label, name in names.items())
+        server.files[f"/kinetics/600/annotations/{split}.txt"] = "\n".join([f"{split}:", *names, blocks]).encode()
+        packed = {f"/kinetics/600/{split}/{label}.tar.gz": tar({f"./{name}": b"x"}) for label, name in names.items()}
+        urls = "".join(f"{server.url}{path}\n" for path in packed)
+        server.files |= packed | {f"/kinetics/600/{split}/k600_{split}_path.txt": urls.encode()}
+
+    def files(folder, classes):
+        entry = {"root": str(tmp_path / folder), "classes": classes, "split": {"seed": 3}}
+        return Config.parse({"datasets": {"extra_avk": entry}}).dataset("extra_avk").files()
+
+    fetch.download(REMOTES["extra_avk"], tmp_path / "whole", server.url)
+    assert len(list(tmp_path.glob("whole/*/*.mp4"))) == 14
+    for classes in (2, 4):
+        downloading.download("extra_avk", files("part", classes).model_dump(), server.url, threads=1)
+        part, whole = (list_dataset(files(folder, classes)) for folder in ("part", "whole"))
+        assert (part.clips, part.missing) == (whole.clips, [])
+        assert {clip.label for clip in part.clips} < set(new)
+        assert len(part.clips) == len(list(tmp_path.glob("part/*/*.mp4"))) == 2 * classes

@@ -67,6 +67,35 @@ def test_kinetics_in_class_folders(tmp_path, train, val):
     assert {clip[1:4] for clip in listed(tmp_path, layout="kinetics")} == expected
 
 
+def test_kinetics_600_is_read_from_its_complete_lists_and_never_from_half(tmp_path):
+    clips = {"luge": ["-a_b", "c"], "curling (sport)": ["d", "e"], "massaging person's head": ["f", "g"]}
+    expected, listings = set(), {}
+    for folder, split in (("train", "train"), ("val", "test")):
+        table, listings[folder] = ["label,youtube_id,time_start,time_end,split"], [f"{folder}:", *clips]
+        for label, videos in clips.items():
+            names = [f"{video}{folder}_000003_000013.mp4" for video in videos]
+            tree(tmp_path / folder, *names)
+            listings[folder] += ["", f"{folder}/{label}:", *names]
+            table += [f"{label},{video}{folder},3,13,{folder}" for video in (videos[0], "elsewhere")]
+            expected |= {(f"{folder}/{name}", label, split, name[:-18]) for name in names}
+        tree(tmp_path, f"annotations/{folder}.csv").joinpath(f"annotations/{folder}.csv").write_text("\n".join(table))
+    for folder, lines in listings.items():
+        with pytest.raises(UserError, match=rf"(?s){folder}\.csv does not name 3 of the 6 .*annotations/{folder}\.txt"):
+            listed(tmp_path, layout="kinetics")
+        (tmp_path / f"annotations/{folder}.txt").write_text("\r\n".join([*lines, " "]))
+    listing = list_dataset(DatasetFiles(root=str(tmp_path), layout="kinetics"))
+    assert ({clip[:4] for clip in listing.clips}, listing.missing) == (expected, [])
+
+
+@pytest.mark.parametrize(("label", "unlisted"), [("abseiling", ["train/other.mp4"]), ("luge", ["test/other.mp4"])])
+def test_csv_lists_serve_a_subset_of_kinetics_400_and_a_copy_of_600_that_they_cover(tmp_path, label, unlisted):
+    tree(tmp_path, "train/a.mp4", "val/b.mp4", *unlisted)
+    for name, video in (("train", "a"), ("validate", "b")):
+        (tmp_path / f"{name}.csv").write_text(f"label,youtube_id,time_start,time_end\n{label},{video},1,11")
+    found = [clip[:3] for clip in listed(tmp_path, layout="kinetics", annotations=".")]
+    assert found == [("train/a.mp4", label, "train"), ("val/b.mp4", label, "test")]
+
+
 def test_extra_avk_takes_only_new_classes_and_a_seeded_number_of_clips(tmp_path):
     classes = ["abseiling", "dyeing hair", "acting_in_play", "Yarn spinning", "curling (sport)"]
     tree(tmp_path, *(f"{label}/{number}.mp4" for label in classes for number in range(5)))

@@ -2,94 +2,95 @@
 
 import logging
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import requests
 from filelock import FileLock
 
 from avlearn import watchdog
+from avlearn.downloads import hosts
 from avlearn.downloads.archives import SUFFIXES, Damaged, unpack
 from avlearn.downloads.catalogue import Remote
 from avlearn.errors import UserError
 from avlearn.files import write_text
-from avlearn.hashing import digest
+from avlearn.hashing import digest, file_sha256
 from avlearn.progress import in_units, progress
 from avlearn.threads import thread_pool
 
 log = logging.getLogger(__name__)
 
-TIMEOUT_SECONDS = 60
-AS_STORED = {"Accept-Encoding": "identity"}
+ChooseClasses = Callable[[set[str]], set[str]]
 
 
 @dataclass(frozen=True)
 class _File:
-    url: str
+    remote: Remote
+    url: str  # at the host that has it
     size: int
     folder: Path
     part: Path  # named by the published file's version, so that a changed file is not continued
     done: Path
 
     @property
-    def name(self) -> str:
-        return Path(urlsplit(self.url).path).name
-
-    @property
     def held(self) -> int:
         return self.part.stat().st_size if self.part.exists() else 0
 
 
-def _request(method: str, url: str, start: int = 0) -> requests.Response:
-    headers = AS_STORED | ({"Range": f"bytes={start}-"} if start else {})
-    response = requests.request(method, url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS)
-    response.raise_for_status()
-    return response
+def _listed(remote: Remote, mirror: str | None, choose_classes: ChooseClasses) -> list[Remote]:
+    lines = hosts.request("GET", hosts.addresses(remote, mirror)[0]).text.splitlines()
+    archives = [Remote(line.strip(), remote.into) for line in lines if line.strip()]
+    if not remote.by_class:
+        return archives
+    by_label = {archive.name.removesuffix(".tar.gz"): archive for archive in archives}
+    return [by_label[label] for label in sorted(choose_classes(set(by_label)))]
 
 
-def _pending(remotes: list[Remote], root: Path, mirror: str | None) -> list[_File]:
-    def mirrored(url: str) -> str:
-        return mirror.rstrip("/") + urlsplit(url).path if mirror else url
-
+def _pending(remotes: list[Remote], root: Path, mirror: str | None, choose_classes: ChooseClasses) -> list[_File]:
     def described(remote: Remote) -> _File | None:
         key, state = digest(remote.url), root / ".downloads"
         if (state / f"{key}.done").exists():
             return None
-        with _request("HEAD", mirrored(remote.url)) as response:
-            size, etag, date = (response.headers.get(name) for name in ("Content-Length", "ETag", "Last-Modified"))
-        if not size:
-            raise UserError(f"{response.url} does not state its size, so it is not the published file.")
-        part = state / f"{key}-{digest(size, etag, date)}-{Path(urlsplit(remote.url).path).name}"
-        return _File(mirrored(remote.url), int(size), root / remote.into, part, state / f"{key}.done")
+        offer = hosts.first_offer(remote, mirror)
+        part = state / f"{key}-{digest(*offer.version)}-{remote.name}"
+        for outdated in set(state.glob(f"{key}-*")) - {part}:
+            outdated.unlink()
+        return _File(remote, offer.url, offer.size, root / remote.into, part, state / f"{key}.done")
 
     files = [
-        Remote(url.strip(), remote.into)
-        for remote in remotes
-        for url in (_request("GET", mirrored(remote.url)).text.splitlines() if remote.is_list else [remote.url])
-        if url.strip()
+        file for remote in remotes for file in (_listed(remote, mirror, choose_classes) if remote.is_list else [remote])
     ]
     with thread_pool(8) as pool:
         return [file for file in pool.map(described, files) if file]
 
 
+def _check(file: _File) -> None:
+    if file.held != file.size:
+        raise Damaged(f"{file.url} sent {file.held} bytes, not {file.size}. Run again to fetch it anew.")
+    if file.remote.sha256 and (found := file_sha256(file.part)) != file.remote.sha256:
+        raise Damaged(
+            f"{file.url} sent a file whose SHA-256 is {found}, and the official one's is {file.remote.sha256}. "
+            "Run again to fetch it anew, or set `compute.mirror` to a server that has the official file."
+        )
+
+
 def _fetch(file: _File) -> None:
+    name = file.remote.name
     if file.held < file.size:
-        with _request("GET", file.url, file.held) as response:
+        with hosts.request("GET", file.url, file.held) as response:
             continues = response.headers.get("Content-Range", "").startswith(f"bytes {file.held}-")
             with file.part.open("ab" if continues else "wb") as part:
-                for block in progress(
-                    response.iter_content(10**6), file.name, "MB", file.size // 10**6, part.tell() // 10**6
-                ):
+                blocks = response.iter_content(10**6)
+                for block in progress(blocks, name, "MB", file.size // 10**6, part.tell() // 10**6):
                     part.write(block)
     try:
-        if file.held != file.size:
-            raise Damaged(f"{file.url} sent {file.held} bytes, not {file.size}. Run again to fetch it anew.")
-        if file.name.endswith(SUFFIXES):
+        _check(file)
+        if name.endswith(SUFFIXES):
             unpack(file.part, file.folder)
         else:
             file.folder.mkdir(parents=True, exist_ok=True)
-            file.part.replace(file.folder / file.name)
+            file.part.replace(file.folder / name)
     except Damaged:
         file.part.unlink()
         raise
@@ -97,12 +98,12 @@ def _fetch(file: _File) -> None:
     file.part.unlink(missing_ok=True)
 
 
-def download(remotes: list[Remote], root: Path, mirror: str | None = None) -> None:
-    """`mirror` takes the place of each URL's scheme and host. An archive is deleted once it is unpacked."""
+def download(remotes: list[Remote], root: Path, mirror: str | None = None, choose_classes: ChooseClasses = set) -> None:
+    """Where archives are by class, `choose_classes` picks among them. An archive is deleted once it is unpacked."""
     (root / ".downloads").mkdir(parents=True, exist_ok=True)
     try:
         with watchdog.holding(FileLock(root / ".downloads/.lock")):
-            files = _pending(remotes, root, mirror)
+            files = _pending(remotes, root, mirror, choose_classes)
             left, free = sum(file.size - file.held for file in files), shutil.disk_usage(root).free
             log.info(
                 "To fetch into %s: %d files, %s. Free there: %s.", root, len(files), in_units(left), in_units(free)

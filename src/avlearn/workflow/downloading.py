@@ -1,10 +1,20 @@
 """The job that fetches a built-in dataset."""
 
-from pathlib import Path
+from typing import Any
 
+from avlearn.config.schema import DatasetFiles
+from avlearn.datasets.layouts.kinetics import among_new_in_600
+from avlearn.datasets.listing import _choose_classes
 from avlearn.downloads import fetch
 from avlearn.downloads.catalogue import REMOTES
 
 
-def download(dataset: str, root: str, mirror: str | None, threads: int) -> None:
-    fetch.download(REMOTES[dataset], Path(root).expanduser(), mirror)
+def download(dataset: str, files: dict[str, Any], mirror: str | None, threads: int) -> None:
+    wanted = DatasetFiles.parse(files)
+
+    def classes_used(labels: set[str]) -> set[str]:
+        """Those that the dataset would take from a whole copy, and so also takes from this one."""
+        eligible = among_new_in_600(labels) if wanted.layout == "kinetics600_new" else labels
+        return _choose_classes(eligible, wanted)
+
+    fetch.download(REMOTES[dataset], wanted.folder, mirror, classes_used)

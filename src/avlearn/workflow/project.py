@@ -145,5 +145,5 @@ class Project:
         return job("data.report", {"dataset": dataset, "max_unreadable": self.dataset(dataset).max_unreadable})
 
     def download_job(self, dataset: str) -> str:
-        arguments = {"dataset": dataset, "root": self.dataset(dataset).root, "mirror": self.config.compute.mirror}
-        return job("downloading.download", arguments)
+        files = self.dataset(dataset).files().model_dump()
+        return job("downloading.download", {"dataset": dataset, "files": files, "mirror": self.config.compute.mirror})

@@ -9,6 +9,7 @@ dependencies:
       - huggingface_hub==2.9.0
       - Jinja2==3.1.6
       - librosa==0.11.0
+      - llvmlite==0.50.0
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6

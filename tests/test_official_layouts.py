@@ -90,6 +90,7 @@ def test_kinetics_600_is_read_from_its_complete_lists_and_never_from_half(tmp_pa
 @pytest.mark.parametrize(("label", "unlisted"), [("abseiling", ["train/other.mp4"]), ("luge", ["test/other.mp4"])])
 def test_csv_lists_serve_a_subset_of_kinetics_400_and_a_copy_of_600_that_they_cover(tmp_path, label, unlisted):
     tree(tmp_path, "train/a.mp4", "val/b.mp4", *unlisted)
+    (tmp_path / "train.txt").write_text("train/a.mp4 0\n")  # another toolkit's list
     for name, video in (("train", "a"), ("validate", "b")):
         (tmp_path / f"{name}.csv").write_text(f"label,youtube_id,time_start,time_end\n{label},{video},1,11")
     found = [clip[:3] for clip in listed(tmp_path, layout="kinetics", annotations=".")]

@@ -23,8 +23,8 @@ Kinetics-600's .csv lists name only about half of the clips in the CVDF's archiv
 `snakemake --cores 1 download_extra_avk` fetches it too. For a subset of your own, use the `table` layout."""
 # Complete lists also miss a few videos: under 1% in Kinetics-400.
 MAX_UNLISTED = 0.1
-# The first that exists is read. Kinetics-600's complete lists end in .txt.
-LIST_NAMES = {"train": ("train.txt", "train.csv"), "val": ("val.txt", "val.csv", "validate.csv")}
+# A folder listing is read before any table, and otherwise the first of these that exists.
+LIST_NAMES = {"train": ("train.csv", "train.txt"), "val": ("val.csv", "validate.csv", "val.txt")}
 # The official validation list serves as the test set. The test list has no labels in most copies.
 SPLITS = {"train": "train", "val": "test"}
 SPLIT_FOLDER = re.compile(r"(?i)(?:^|[_-])(?:(train)(?:ing)?|(val)(?:id|idation|idate)?|(test))(?:$|[_-]|\d)")
@@ -34,7 +34,7 @@ TIMES = re.compile(r"_\d{6}_\d{6}$")
 def list_clips(files: DatasetFiles) -> list[Clip]:
     folder = files.folder / Path(files.annotations or "annotations").expanduser()
     lists = {
-        split: found[0]
+        split: max(found, key=_is_folder_listing)
         for split, names in LIST_NAMES.items()
         if (found := [folder / name for name in names if (folder / name).is_file()])
     }
@@ -52,7 +52,7 @@ def _listed(lists: dict[str, Path], videos: list[str]) -> list[Clip]:
     by_stem = {stem(path): path for path in sorted(videos, key=lambda path: path.startswith("replacement"))}
     clips = []
     for split, path in lists.items():
-        for label, timed in _folder_listing(path) or _table(path):
+        for label, timed in _folder_listing(path) if _is_folder_listing(path) else _table(path):
             video = TIMES.sub("", timed)
             found = by_stem.get(timed) or by_stem.get(video) or f"{split}/{timed}.mp4"
             clips.append(Clip(found, label, SPLITS[split], video))
@@ -71,16 +71,21 @@ def _table(path: Path) -> Iterator[tuple[str, str]]:
             raise UserError(f"{place}: time_start and time_end must be whole seconds.") from None
 
 
-def _folder_listing(path: Path) -> list[tuple[str, str]]:
-    """Each clip's label and stem, if the list is the output of `ls -R`, as Kinetics-600's complete ones are."""
-    label, clips = "", []
-    for line in map(str.strip, read_text(path).splitlines() if path.suffix == ".txt" else []):
+def _is_folder_listing(path: Path) -> bool:
+    """Kinetics-600's complete lists are the output of `ls -R`."""
+    with path.open("rb") as file:
+        return file.readline().rstrip().endswith(b":")
+
+
+def _folder_listing(path: Path) -> Iterator[tuple[str, str]]:
+    """Each clip's label and stem."""
+    label = ""
+    for line in map(str.strip, read_text(path).splitlines()):
         if line.endswith(":"):
             above, _, name = line[:-1].rpartition("/")
             label = name if above else ""  # the first block only names the class folders
         elif label and line.endswith(".mp4"):
-            clips.append((label, stem(line)))
-    return clips
+            yield label, stem(line)
 
 
 def _refuse_half_of_600(path: Path, split: str, clips: list[Clip], videos: list[str]) -> None:

@@ -6,6 +6,7 @@ import pytest
 import yaml
 from helpers import REPOSITORY
 
+from avlearn import cli
 from avlearn.config.file import read_settings
 from avlearn.config.methods import Training
 from avlearn.config.schema import Compute, Config, Dataset, Experiment, Split
@@ -35,6 +36,11 @@ def parse(text):
         ("variants: {mine: {beta: 1}}", "say which method this varies"),
         ("training: {epochs: 0}", "training.epochs: Input should be greater than 0"),
         ("seeds: [1, 1]", "each value once"),
+        ("datasets: {a: {root: x, positive: yes}}", "positive takes text, but YAML read it as True. Quote it"),
+        ("datasets: {a: {root: x, class_order: [a, null]}}", "Quote it"),
+        ("datasets: {no: {root: x}}", "Quote it"),
+        ("training: {epochs: yes}", "epochs takes a number"),
+        ("seeds: [on]", "seeds takes a number"),
     ],
 )
 def test_a_mistake_is_named_with_its_cure(text, message):
@@ -48,6 +54,51 @@ def test_invalid_yaml_is_placed_and_an_empty_file_is_fine(tmp_path):
     (tmp_path / "config.yaml").write_text("training:\n\tepochs: 3")
     with pytest.raises(UserError, match="line 2"):
         read_settings(tmp_path / "config.yaml")
+
+
+@pytest.mark.parametrize("written", ["yes", "Off", "01", "1.10", "1_000", "12:30", "2026-01-31", "2026-13-45", "0x1F"])
+@pytest.mark.parametrize(
+    "place",
+    [
+        "datasets: {a: {root: x, positive: %s}}",
+        "datasets: {a: {root: %s}}",
+        "datasets: {a: {root: x, class_order: [b, %s]}}",
+        "datasets: {a: {root: x, npy: {image: [%s]}}}",
+        "datasets: {%s: {root: x}}",
+        "features: {image: {model: a/b, weights: %s}}",
+        "avlearn: {compute: {weights_dir: %s}}",
+    ],
+)
+def test_text_that_yaml_would_change_gets_a_hint_to_quote_it(tmp_path, place, written):
+    (path := tmp_path / "config.yaml").write_text(f"seeds: 1\n{place % written}")
+    with pytest.raises(UserError, match=f"line 2: .*Quote it: '{written}'"):
+        read_settings(path)
+    path.write_text(place % f"'{written}'")
+    assert repr(written) in repr(read_settings(path))
+
+
+def test_numbers_that_read_as_written_need_no_quotes(tmp_path):
+    (path := tmp_path / "config.yaml").write_text(
+        "keep_frames: yes\ndatasets:\n  2026: {root: 1.5, positive: 1, class_order: [0, 1], memory: 1_000}\n"
+        "  root: {root: x, class_order: 07}"
+    )
+    config = Config.parse(read_settings(path))
+    dataset = config.dataset("2026")
+    assert (dataset.root, dataset.positive, dataset.class_order, dataset.memory) == ("1.5", "1", ["0", "1"], 1000)
+    assert (dataset.keep_frames, config.dataset("root").class_order) == (True, 7)
+    path.write_text("their_own: {root: 010}")
+    assert read_settings(path) == {"their_own": {"root": 8}}
+
+
+def test_labels_have_their_accents_composed_as_a_datasets_are():
+    dataset = parse("datasets: {a: {root: x, positive: e\u0301, class_order: [e\u0301, b]}}").dataset("a")
+    assert (dataset.positive, dataset.class_order) == ("\xe9", ["\xe9", "b"])
+
+
+def test_an_octal_number_is_refused_on_the_command_line_too(capsys):
+    with pytest.raises(SystemExit):
+        cli.main(["learn", "videos", "-o", "model", "--settings", "{epochs: 010}"])
+    assert "YAML reads 010 as the number 8" in capsys.readouterr().err
 
 
 def test_the_shipped_config_shows_every_key_with_its_default():

@@ -7,11 +7,10 @@ import logging
 import os
 import sys
 from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import yaml
 
 import avlearn
 from avlearn.errors import UserError
@@ -29,11 +28,13 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _yaml(text: str) -> Any:
+def _yaml(key: str | None, text: str) -> Any:
+    from avlearn.config.file import parse_yaml
+
     try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError:
-        raise argparse.ArgumentTypeError(f"'{text}' is not valid YAML") from None
+        return parse_yaml(text, f"'{text}'", key)
+    except UserError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -55,22 +56,29 @@ def _parser() -> argparse.ArgumentParser:
 
     learn = commands.add_parser("learn", help="learn the classes in a folder of class folders")
     learn.set_defaults(run=_learn)
-    learn.add_argument("folder", help="holds a folder of videos for each class")
+    learn.add_argument("folder", help="holds a folder of clips for each class")
     learn.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     learn.add_argument("--from", dest="start_from", metavar="OLD_MODEL", help="add to this model; may equal MODEL")
     learn.add_argument("--overwrite", action="store_true", help="replace MODEL if it exists")
     learn.add_argument("--method", help="ridge (default), or a method with exemplars, such as had")
     learn.add_argument(
-        "--features", type=_yaml, help="light (default), strong, paper, or '{image: MODEL, audio: MODEL}'"
+        "--features",
+        type=partial(_yaml, "features"),
+        help="light (default), strong, paper, or '{image: MODEL, audio: MODEL}'",
     )
-    learn.add_argument("--settings", type=_yaml, metavar="YAML", help="the method's settings, such as '{epochs: 20}'")
+    learn.add_argument(
+        "--settings",
+        type=partial(_yaml, "settings"),
+        metavar="YAML",
+        help="the method's settings, such as '{epochs: 20}'",
+    )
     learn.add_argument("--memory", type=_positive, help="exemplars in all (default: 10 a class)")
     learn.add_argument("--seed", type=int)
 
     predict = commands.add_parser("predict", help="label videos; exits with 1 if some could not be read")
     predict.set_defaults(run=_predict)
     predict.add_argument("model")
-    predict.add_argument("videos", nargs="+", metavar="VIDEO", help="files, or folders of them")
+    predict.add_argument("videos", nargs="+", metavar="VIDEO", help="files, folders of frames, or folders of either")
     predict.add_argument("--json", action="store_true", help="print a JSON object a line, not a table")
     predict.add_argument("--top", type=_positive, help="how many labels to show (default: 3; with --json, all)")
     predict.add_argument("--window", type=float, metavar="SECONDS", help="label windows this long; 0 for whole videos")
@@ -79,7 +87,9 @@ def _parser() -> argparse.ArgumentParser:
     status = commands.add_parser("status", help="say which clips, backbones and runs are pending, and why")
     status.set_defaults(run=_status)
     status.add_argument("datasets", nargs="*", metavar="DATASET", help="default: all that are configured or planned")
-    status.add_argument("--config", type=_yaml, default={}, metavar="YAML", help="such as '{features: paper}'")
+    status.add_argument(
+        "--config", type=partial(_yaml, None), default={}, metavar="YAML", help="such as '{features: paper}'"
+    )
 
     verify = commands.add_parser("verify", help="find damaged stores and set them aside; exits with 1 if there are any")
     verify.set_defaults(run=_verify)

@@ -1,6 +1,7 @@
 """The schema of `config.yaml`."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -43,6 +44,7 @@ def _distinct(values: list[T]) -> list[T]:
 
 
 Name = Annotated[str, AfterValidator(_name)]
+Label = Annotated[str, AfterValidator(lambda label: unicodedata.normalize("NFC", label))]  # as datasets spell them
 Several = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)]
 
 
@@ -125,8 +127,8 @@ class Dataset(DatasetFiles, Experiment):
     base_classes: PositiveInt | None = None
     phases: Several[NonNegativeInt] | None = None
     memory: PositiveInt | None = None
-    class_order: int | Literal["per_seed"] | Several[str] = 1993
-    positive: str | None = None  # the label to detect
+    class_order: int | Literal["per_seed"] | Several[Label] = 1993
+    positive: Label | None = None  # the label to detect
     note: str = ""
 
     @model_validator(mode="after")

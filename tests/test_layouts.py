@@ -7,7 +7,7 @@ import pytest
 from helpers import listed, tree
 
 from avlearn.config.schema import Config, DatasetFiles
-from avlearn.datasets import index as index_module
+from avlearn.datasets import contents
 from avlearn.datasets.clip import SPLITS, Clip
 from avlearn.datasets.index import build_index
 from avlearn.datasets.listing import list_dataset
@@ -66,6 +66,7 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
         ('path,label\na/1.mp4,"x\na/2.mp4,y', "quote left open"),
         ("path,label\na/1.mp4,x\na/1.mp4,y", "line 3: a/1.mp4 is listed again"),
         ("path,label\na/1.mp4,Run\na/2.mp4,run", "differ only in letter case"),
+        ("path,label\na/1.mp4,run.\na/2.mp4,\uff52un", "differ only in letter case"),
         ("path,label,split\na/1.mp4,x,tst", "unknown split 'tst'; did you mean 'test'"),
         ("path,label,split\na/1.mp4,x,test\na/2.mp4,x,", "line 3: give a split on every row"),
         ("path,label,start,end\na/1.mp4,x,5,2", "the end (2) is not after the start (5)"),
@@ -124,8 +125,8 @@ def test_only_changed_files_are_hashed_again_even_if_dated_earlier(tmp_path, mon
     before, fingerprint = build_index(files, tmp_path / "h.json"), list_dataset(files).fingerprint
     (tmp_path / "v/a/2.mp4").write_text("a/9.mp4")
     os.utime(tmp_path / "v/a/2.mp4", (1, 1))
-    hashed, sha256 = [], index_module.file_sha256
-    monkeypatch.setattr(index_module, "file_sha256", lambda path: hashed.append(path.name) or sha256(path))
+    hashed, sha256 = [], contents.file_sha256
+    monkeypatch.setattr(contents, "file_sha256", lambda path: hashed.append(path.name) or sha256(path))
     after = build_index(files, tmp_path / "h.json")
     assert hashed == ["2.mp4"]
     assert list_dataset(files).fingerprint != fingerprint
@@ -219,7 +220,7 @@ def test_what_is_no_readable_file_is_left_out_with_its_reason(tmp_path, monkeypa
             raise PermissionError
         return file_sha256(path)
 
-    monkeypatch.setattr(index_module, "file_sha256", forbidding)
+    monkeypatch.setattr(contents, "file_sha256", forbidding)
     files = DatasetFiles(root=str(tmp_path))
     causes = {entry.name: entry.cause for entry in build_index(files, None).left_out}
     assert causes == {

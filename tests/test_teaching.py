@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import TINY, simulated_clips, teach, tiny_learner
+from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
@@ -55,6 +56,7 @@ def home(tmp_path_factory):
     videos(home / "unseen", CLASSES, [9])
     videos(home / "second", SECOND, range(4))
     videos(home / "second", FIRST[:1], [5])
+    videos(home / "nested/videos", SECOND, [0])
     return home
 
 
@@ -66,6 +68,27 @@ def test_a_moved_model_learns_new_classes_and_more_of_old_ones(home, tmp_path, c
     assert [p["label"] for p in predictions] == [p["video"].split("/")[-2] for p in predictions] == sorted(CLASSES)
     assert all(sum(p["scores"].values()) == pytest.approx(1, abs=1e-4) for p in predictions)
     assert avlearn.Model.load(tmp_path / "model").learner.statistics.counts.sum(1).tolist() == [5, 4, 4, 4]
+
+
+def test_only_the_labelled_training_clips_of_a_contest_are_learnt(home, tmp_path, capsys):
+    shutil.copytree(home / "second", tmp_path / "v/Training")
+    shutil.copytree(home / "unseen/checks", tmp_path / "v/test")
+    (tmp_path / "v/sample_submission.csv").write_text("id,label")
+    assert run("learn", tmp_path / "v", "-o", tmp_path / "m") == 0
+    assert avlearn.Model.load(tmp_path / "m").classes == sorted([*SECOND, FIRST[0]])
+    assert "Passed over 2 files" in capsys.readouterr().err
+
+
+def test_folders_of_frames_are_learnt_and_predicted(tmp_path):
+    random = np.random.default_rng(0)
+    for clip in [f"{part}/{label}/{name}" for label in FIRST for part, name in ("v1", "v2", "v3", "u1")]:
+        (tmp_path / clip).mkdir(parents=True)
+        for number, frame in enumerate(synthetic.draw(CLASSES[clip.split("/")[1]][0], 0.5, random), 1):
+            Image.fromarray(frame).save(tmp_path / clip / f"img_{number:05d}.jpg")
+    model = avlearn.learn(tmp_path / "v")
+    assert model.learner.statistics.counts.sum(1).tolist() == [3, 3]
+    found = avlearn.predict(model, [tmp_path / "u", tmp_path / "u" / FIRST[1] / "1"])
+    assert [(p.video, p.label) for p in found] == [(str(tmp_path / "u" / c / "1"), c) for c in [*FIRST, FIRST[1]]]
 
 
 def test_a_replay_model_carries_its_exemplars(home, tmp_path):
@@ -128,6 +151,7 @@ def test_a_long_video_gets_a_label_a_window_and_bad_files_stop_nothing(home, tmp
         (["second", "-o", "new", "--settings", "{penalti: 1}"], "did you mean 'penalty'"),
         (["second", "-o", "new", "--memory", "9"], "keeps no exemplars"),
         (["second/checks", "-o", "new"], "has no label"),
+        (["nested", "-o", "new", "--from", "old"], "one level down, in nested/videos"),
         (["nowhere", "-o", "new"], "does not exist"),
     ],
 )

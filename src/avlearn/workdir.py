@@ -46,8 +46,8 @@ def init(folder: Path, videos: Path | None, positive: str | None) -> Iterator[st
         entry = {"root": str(videos.resolve()), "layout": "table" if (videos / "clips.csv").exists() else "folders"}
         entry |= {"positive": positive} if positive else {}
         dataset = Config.parse({"datasets": {name: entry}}).dataset(name)
-        clips = list_dataset(dataset.files()).clips
-        labels = sorted({clip.label for clip in clips})
+        listing = list_dataset(dataset.files())
+        clips, labels = listing.clips, sorted({clip.label for clip in listing.clips})
         if len(labels) < 2:
             raise UserError(f"{videos} holds one class, and two are needed. Give the folder above the class folders.")
         if positive and positive not in labels:
@@ -62,7 +62,9 @@ def init(folder: Path, videos: Path | None, positive: str | None) -> Iterator[st
             else paths.model(name, default_increments(dataset, len(labels))[0], "ridge")
         )
         advice = [
-            f"{name} has {len(clips)} clips in {len(labels)} classes. For the results, {paths.REPORT} and a model, run:"
+            *listing.remarks,
+            f"{name} has {len(clips)} clips in {len(labels)} classes. "
+            f"For the results, {paths.REPORT} and a model, run:",
         ]
     elif positive:
         raise UserError("--positive names a label of the videos, so give --videos too.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.clip import Clip
-from avlearn.datasets.videos import ARRAYS, find_videos, stem
+from avlearn.datasets.videos import ARRAYS, COMMON_VIDEOS, VIDEOS, find_videos, scan, stem
 from avlearn.errors import UserError
 from avlearn.media.grid import SNIPPETS, Unreadable
 
@@ -17,14 +17,18 @@ SAMPLED_FILES = 25
 
 
 def clip_files(files: DatasetFiles) -> list[str]:
-    """What layouts label: the videos, or the arrays of the first `npy` folder."""
-    return _arrays(files, files.array_folders[0][1]) if files.npy else find_videos(files.folder)
+    """What published lists name: the videos, in one form each, or the arrays of the first `npy` folder."""
+    if files.npy:
+        return find_videos(array_folder(files, files.array_folders[0][1]), ARRAYS)
+    found = scan(files.folder)
+    found.prefer_videos(lambda path: "", VIDEOS - COMMON_VIDEOS)
+    return found.clips
 
 
-def _arrays(files: DatasetFiles, folder: str) -> list[str]:
+def array_folder(files: DatasetFiles, folder: str) -> Path:
     if not (path := files.folder / Path(folder).expanduser()).is_dir():
         raise UserError(f"The folder {path} does not exist. It should hold a .npy file for each clip.")
-    return find_videos(path, ARRAYS)
+    return path
 
 
 def match_arrays(files: DatasetFiles, clips: list[Clip]) -> dict[str, list[str]]:
@@ -35,7 +39,7 @@ def match_arrays(files: DatasetFiles, clips: list[Clip]) -> dict[str, list[str]]
     namesakes = Counter(map(stem, matched))
     for _, folder in files.array_folders:
         by_stem, prefix = defaultdict(list), Path(folder).expanduser()
-        for path in _arrays(files, folder):
+        for path in find_videos(array_folder(files, folder), ARRAYS):
             by_stem[stem(path)].append(path)
         by_place = {(path.rpartition("/")[0], name): path for name, paths in by_stem.items() for path in paths}
         for path, found in matched.items():

@@ -1,14 +1,15 @@
 """Digests of a dataset's files, read once for as long as their size and time stay the same."""
 
+import stat
 import time
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from avlearn.datasets.listing import Stamp
+from avlearn.datasets.listing import Stamp, frame_stamps
 from avlearn.files import read_json, write_json
-from avlearn.hashing import file_sha256
+from avlearn.hashing import digest, file_sha256
 from avlearn.progress import progress
 from avlearn.threads import chunks, map_ahead, thread_pool
 
@@ -25,6 +26,11 @@ def _known(root: Path, stamps: dict[str, Stamp], cache: Path | None) -> dict[str
     return known
 
 
+def _frames_digest(folder: Path) -> str:
+    """Of the frames' content and order, and not of any name."""
+    return digest("frames", [file_sha256(folder / name) for name in frame_stamps(folder)])
+
+
 def unhashed(root: Path, stamps: dict[str, Stamp], cache: Path) -> set[str]:
     return stamps.keys() - _known(root, stamps, cache).keys()
 
@@ -38,7 +44,8 @@ def hash_files(root: Path, stamps: dict[str, Stamp], cache: Path | None, threads
         found = []
         for path in paths:
             with suppress(PermissionError):
-                found.append((path, file_sha256(root / path)))
+                read = _frames_digest if stat.S_ISDIR(stamps[path][2]) else file_sha256
+                found.append((path, read(root / path)))
         return found
 
     def save() -> float:

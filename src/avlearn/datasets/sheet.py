@@ -6,12 +6,26 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
+from avlearn.datasets.videos import stem
 from avlearn.errors import UserError
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
 MAX_BYTES = 1 << 30
+
+
+class Sheet(NamedTuple):
+    path: Path
+    headers: dict[str, str]  # as written, by lower-case column name
+    rows: Iterator[tuple[str, dict[str, str]]]
+
+
+class _Row(NamedTuple):
+    place: str
+    cells: list[str]
+    written: str
 
 
 def _column(cell: str) -> str:
@@ -35,31 +49,70 @@ def read_text(path: Path) -> str:
 
 
 def read_rows(path: Path, required: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield (place, cells by lower-case column name) for each row that is not blank.
+    """Yield (place, cells by lower-case column name) for each row that is not blank."""
+    return read_sheet(path, required).rows
 
-    The header is the first row that names every `required` column, which also settles the delimiter.
-    """
-    text = read_text(path)
+
+def read_sheet(path: Path, required: tuple[str, ...]) -> Sheet:
+    """The header is the first row that names every `required` column, which also settles the delimiter."""
+    lines = io.StringIO(read_text(path)).readlines()
     for delimiter in DELIMITERS:
-        rows = _parse(path, text, delimiter)
-        for _, cells in islice(rows, HEADER_WITHIN_ROWS):
-            header = [_column(cell) for cell in cells]
+        rows = _parse(path, lines, delimiter)
+        for row in islice(rows, HEADER_WITHIN_ROWS):
+            header = [_column(cell) for cell in row.cells]
             if set(required) <= set(header):
-                return _records(header, rows)
-    raise UserError(f"{path} needs a header row with the columns {', '.join(required)}.")
+                _check_quotes(row, delimiter, len(header))
+                headers = {column: cell for column, cell in zip(header, row.cells, strict=True) if column}
+                return Sheet(path, headers, _records(header, rows, delimiter))
+    unclosed = [number for number, line in enumerate(lines[:HEADER_WITHIN_ROWS], 1) if line.count('"') % 2]
+    hint = f" Is a quote left open on line {unclosed[0]}?" if unclosed else ""
+    raise UserError(f"{path} needs a header row with the columns {', '.join(required)}.{hint}")
 
 
-def _parse(path: Path, text: str, delimiter: str) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+def _parse(path: Path, lines: list[str], delimiter: str) -> Iterator[_Row]:
+    """Leniently, as the delimiter may be the wrong one, and a title need not be CSV."""
+    reader, done = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
     try:
         for cells in reader:
-            yield f"{path}, line {reader.line_num}", [_text(cell.strip()) for cell in cells]
+            written = "".join(lines[done : reader.line_num])
+            yield _Row(f"{path}, line {done + 1}", [_text(cell.strip()) for cell in cells], written)
+            done = reader.line_num
     except csv.Error as error:
-        raise UserError(f"{path}, line {reader.line_num}: {error}. Is a quote left open?") from None
+        raise UserError(f"{path}, line {done + 1}: {error}. Is a quote left open?") from None
 
 
-def _records(header: list[str], rows: Iterator[tuple[str, list[str]]]) -> Iterator[tuple[str, dict[str, str]]]:
-    for place, cells in rows:
+def _check_quotes(row: _Row, delimiter: str, width: int) -> None:
+    if '"' not in row.written:
+        return
+    unpadded = re.sub(r'" +', '"', row.written)  # spaces after a closing quote lose nothing
+    try:
+        cells = next(csv.reader([unpadded], delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise UserError(
+            f"{row.place} has a quote left open, or text after a closing quote. Write a quote inside a cell twice."
+        ) from None
+    closed = [cell for cell in row.cells if cell.endswith('"') and cell.count('"') == 1]
+    if row.written.count('"') % 2 and not all(re.search(r'\b\d+"', cell) for cell in closed):  # 12" is a length
+        raise UserError(f"{row.place} has a closing quote without an opening one.")
+    is_like_rows = sum(delimiter in line for line in row.written.split("\n")) > 1
+    if is_like_rows and any("\n" in cell and _holds_rows(cell, delimiter, width) for cell in cells):
+        raise UserError(
+            f"{row.place} has a quote left open, which takes in the rows below it. "
+            "If those lines are one cell, put them on one line."
+        )
+
+
+def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
+    """Two stray quotes make valid CSV. Unlike prose, the rows between them have paths or unspaced delimiters."""
+    pieces = [piece.strip() for piece in re.split(rf"[\n{delimiter}]", cell)]
+    has_path = any("://" not in piece and stem(piece) != piece for piece in pieces)
+    return has_path or len(re.findall(rf"[{delimiter}](?! )", cell)) >= width - 1
+
+
+def _records(header: list[str], rows: Iterator[_Row], delimiter: str) -> Iterator[tuple[str, dict[str, str]]]:
+    for row in rows:
+        _check_quotes(row, delimiter, len(header))
+        place, cells, _ = row
         if not any(cells) or (_column(cells[0]) == header[0] and [_column(cell) for cell in cells] == header):
             continue
         if any(cells[len(header) :]):

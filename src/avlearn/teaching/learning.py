@@ -54,7 +54,7 @@ def learn(
     threads: int | None = None,
     weights_dir: PathLike = "weights",
 ) -> Model:
-    """Learn the classes in `folder`, a subfolder of videos each, and save the model to `output` if it is given.
+    """Learn the classes in `folder`, a subfolder of clips each, and save the model to `output` if it is given.
 
     A new model uses `method` (ridge), its `settings`, and `features` (light). With `start_from`, the old
     model's choices hold and the folder may hold new classes, more clips of known ones, or both.
@@ -153,7 +153,9 @@ def _check_output(output: Path, start_from: Model | PathLike | None, overwrite: 
 def _list_videos(folder: Path, known: list[str]) -> list[Clip]:
     """In the workflow's order, which does not depend on the files' names."""
     files = DatasetFiles(root=str(folder))
-    listing = list_dataset(files)
+    listing = list_dataset(files, known)
+    for remark in listing.remarks:
+        log.info("%s", remark)
     if any(clip.split for clip in listing.clips):
         log.info("%s is split already, so only its training clips are learnt.", folder)
     check_spellings({*known, *(clip.label for clip in listing.clips)})

@@ -1,7 +1,9 @@
 """Videos in, labels with probabilities out."""
 
+import logging
 import math
 import os
+import posixpath
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, tee
@@ -9,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from avlearn.config.schema import Compute
-from avlearn.datasets.videos import find_videos
+from avlearn.datasets.videos import frames_in, say_passed_over, scan
 from avlearn.errors import UserError
 from avlearn.extractors.embed import Embedder
 from avlearn.extractors.timelines import embed_pieces
@@ -24,6 +26,8 @@ from avlearn.teaching.model_file import Inputs, model_kind
 if TYPE_CHECKING:
     from avlearn.teaching.detector import Detector
     from avlearn.teaching.scanning import Span
+
+log = logging.getLogger(__name__)
 
 MIN_WINDOW_SECONDS = 1.0
 Measured = Iterator[tuple[Source, float | Unreadable]]
@@ -53,7 +57,7 @@ def predict(
     threads: int | None = None,
     weights_dir: PathLike = "weights",
 ) -> Iterator[Prediction]:
-    """Predictions for files, and for the videos in folders, in order and as they are ready.
+    """Predictions for files, and for the videos and folders of frames in folders, in order and as they are ready.
 
     A video longer than those the model was made from is cut into windows of about their usual length.
     `window` sets that length in seconds instead, and 0 keeps every video whole. A classifier gives a
@@ -91,16 +95,24 @@ def load_model(path: PathLike) -> "Model | Detector":
 
 
 def _files(paths: Iterable[PathLike]) -> Iterator[str]:
-    """The videos in each folder. A folder that holds none stands for itself."""
+    """The clips in each folder. A folder that holds none stands for itself, and may be a folder of frames."""
     for given in (os.fspath(path) for path in paths):
-        names = find_videos(Path(given)) if Path(given).is_dir() else []
+        names = _clips_in(Path(given)) if Path(given).is_dir() else []
         yield from [str(Path(given, name)) for name in names] or [given]
+
+
+def _clips_in(folder: Path) -> list[str]:
+    found = scan(folder)
+    found.prefer_videos(posixpath.dirname)
+    if found.passed_over and (found.clips or not frames_in(folder)):
+        log.info("%s", say_passed_over(found.passed_over))
+    return found.clips
 
 
 def _measured(file: str, decoder: Decoder) -> tuple[Source, float | Unreadable]:
     source = Source(file)
     try:
-        if Path(file).is_file():
+        if Path(file).is_file() or (Path(file).is_dir() and frames_in(file)):
             return source, decoder.duration(source)
         return source, Unreadable("the folder holds no videos" if Path(file).is_dir() else "there is no such file")
     except OSError as error:

@@ -1,19 +1,26 @@
 """Each layout lists a dataset's clips; nothing after the index knows about layouts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.clip import Clip
 from avlearn.datasets.layouts import action_lists, ave, folders, kinetics, liris, table, vggsound
+from avlearn.datasets.survey import Survey
 
-LAYOUTS: dict[str, Callable[[DatasetFiles], list[Clip]]] = {
+LAYOUTS: dict[str, Callable[[DatasetFiles], list[Clip] | Survey]] = {
     "ave": ave.list_clips,
-    "folders": folders.list_clips,
+    "folders": folders.survey,
     "hmdb51": action_lists.hmdb51,
     "ucf101": action_lists.ucf101,
     "kinetics": kinetics.list_clips,
     "kinetics600_new": kinetics.new_in_600,
     "liris": liris.list_clips,
-    "table": table.list_clips,
+    "table": table.survey,
     "vggsound": vggsound.list_clips,
 }
+
+
+def survey(files: DatasetFiles, known: Collection[str] = ()) -> Survey:
+    """The classes that a model has `known` help to tell which folders are classes."""
+    found = folders.survey(files, known) if files.layout == "folders" else LAYOUTS[files.layout](files)
+    return found if isinstance(found, Survey) else Survey(found)

@@ -116,6 +116,8 @@ def test_columns_that_describe_the_file_cut_and_split_nothing(tmp_path):
         ("start_ms,end", "1,50", "'start_ms' and 'end'"),
         ("start_s,begin", "1,2", "'start_s' and 'begin'"),
         ("start_time", "2026-01-01 10:00", "'start_time'"),
+        ("annotatedStart", "1.5", "'annotatedStart'"),
+        ("start,End of the event", "1,2", "'End of the event'"),
         ("subset", "A", "'subset'"),
         ("is_train", "1", "'is_train'"),
         ("Test", "no", "'Test'"),

@@ -177,6 +177,7 @@ def test_the_workflow_splits_the_training_clips_if_the_test_clips_have_no_labels
         (classes("videos"), [], "videos"),
         (["videos/a/1.mp4"], ["x"], "videos"),
         ([*classes("My Project"), "labels/all.csv", "intro.mp4"], ["x"], "My Project"),
+        ([*classes("more"), "more/stray.mp4"], ["a", "b"], "more"),
         (classes("ucf/train", "ucf/test"), [], "ucf"),
         ([*classes("data"), "samples/1.mp4"], [], "data"),
         (classes("part1", "part2"), [], "part1"),

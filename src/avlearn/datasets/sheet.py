@@ -91,11 +91,11 @@ def _check_quotes(row: _Row, delimiter: str, width: int) -> None:
         raise UserError(
             f"{row.place} has a quote left open, or text after a closing quote. Write a quote inside a cell twice."
         ) from None
-    closed = [cell for cell in row.cells if cell.endswith('"') and cell.count('"') == 1]
+    closed = (cell for cell in row.cells if cell.endswith('"') and cell.count('"') == 1)
     if row.written.count('"') % 2 and not all(re.search(r'\b\d+"', cell) for cell in closed):  # 12" is a length
         raise UserError(f"{row.place} has a closing quote without an opening one.")
-    is_like_rows = sum(delimiter in line for line in row.written.split("\n")) > 1
-    if is_like_rows and any("\n" in cell and _holds_rows(cell, delimiter, width) for cell in cells):
+    has_rows = any("\n" in cell and _holds_rows(cell, delimiter, width) for cell in cells)
+    if has_rows and sum(delimiter in line for line in row.written.split("\n")) > 1:
         raise UserError(
             f"{row.place} has a quote left open, which takes in the rows below it. "
             "If those lines are one cell, put them on one line."

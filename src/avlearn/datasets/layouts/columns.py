@@ -11,7 +11,7 @@ from avlearn.errors import UserError
 from avlearn.phrases import listed
 
 SECONDS_IN = {
-    r"s|secs?|seconds?|h*m+ss?(?<!^ms)(?:ms|f+|m+)?|tc|timecode": 1.0,
+    r"s|secs?|seconds?|hms|h*m+ss(?:ms|f+|m+)?|minsec|tc|timecode": 1.0,
     r"ms|msecs?|millis|millisecs?|milliseconds?": 1e-3,
     r"[uµμ]s|usecs?|micros|microseconds?": 1e-6,
     r"ns|nanoseconds?": 1e-9,
@@ -23,7 +23,7 @@ UNIT = "|".join([*SECONDS_IN, COUNTS])
 TIME = re.compile(
     rf"(?:clip|seg|segment|event|action|span|cut|trim|shot|label|video)?(?:(?P<before>{UNIT})|time|timestamp|ts|t)??"
     r"(?:(?P<start>starts?|begin|beginning|onset|inpoint)|(?P<end>ends?|stop|finish|outpoint)|(?P<duration>duration|dur)"
-    r"|(?P<opening>from|in|first)|(?P<closing>to|out|until|last)|(?P<offset>offset)|(?P<length>length|len))"
+    r"|(?P<opening>from|in|first|t0)|(?P<closing>to|out|until|last|t1)|(?P<offset>offset)|(?P<length>length|len))"
     rf"(?:ing)?(?:time|timestamp|ts|t|at|point|pos|position|offset)?(?:in)?(?P<after>{UNIT})?"
 )
 SPLIT = re.compile(
@@ -37,6 +37,8 @@ SOURCE = re.compile(
     rf"(?:subject|participant|person|patient|speaker|actor|performer|signer|session|recording"
     rf"|(?:source|src|original|parent)(?:video|file|recording)){IDENTIFIER}|(?:video|youtube|yt|source|user)id"
 )
+BOUNDS = {"start": {"start", "begin", "onset"}, "end": {"end", "stop"}}
+CALENDAR = {"date", "day", "month", "year"}
 SPELLINGS_OF_SPLITS = 10  # enough values to look at, in a column that may have a new one on every row
 IGNORE = "To have a column ignored, start its name with 'note'."
 
@@ -67,7 +69,19 @@ def find_columns(sheet: Sheet, rows: list[dict[str, str]]) -> Columns:
     group = "group" if "group" in sheet.headers else _group(sheet, spare, rows, bool(split))
     if not split and not group and (folds := _named(FOLD, spare)):
         raise _refusal(sheet, folds, "could be a split or a group. Write train, val or test, or call it group")
-    return Columns(split, group, _times(sheet, [c for c in spare if c in ("start", "end") or _is_used(c, rows)]))
+    times = _times(sheet, [column for column in spare if column in ("start", "end") or _is_used(column, rows)])
+    for role, words in BOUNDS.items():
+        if role not in times and (unread := [c for c in spare if _mentions(sheet, c, words, rows)]):
+            raise _refusal(sheet, unread, f"may be the clip's {role}. If so, call it {role} and give it in seconds")
+    return Columns(split, group, times)
+
+
+def _mentions(sheet: Sheet, column: str, words: set[str], rows: list[dict[str, str]]) -> bool:
+    """Whether a column of numbers has one of `words` somewhere in its header."""
+    own = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", sheet.headers[column])}
+    if column.startswith("note") or own.isdisjoint(words) or not own.isdisjoint(CALENDAR):
+        return False
+    return _is_used(column, rows) and all(re.fullmatch(r"[\d.,:]*", row[column]) for row in rows)
 
 
 def _is_used(column: str, rows: list[dict[str, str]]) -> bool:
@@ -116,7 +130,7 @@ def _split(sheet: Sheet, spare: list[str], rows: list[dict[str, str]]) -> str:
 
 def _is_flag(column: str, rows: list[dict[str, str]]) -> bool:
     marks = {"", "0", "1", "true", "false", "yes", "no", "y", "n", "x"}
-    return bool(split_kind(column)) and all(row[column].lower() in marks for row in rows)
+    return bool(split_kind(column)) and _is_used(column, rows) and all(row[column].lower() in marks for row in rows)
 
 
 def _group(sheet: Sheet, spare: list[str], rows: list[dict[str, str]], is_split: bool) -> str:

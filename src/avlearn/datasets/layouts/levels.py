@@ -87,7 +87,7 @@ def check_height(folder: Path, classes: Levels, known: Collection[str]) -> None:
         if name in known or not inner:
             continue
         if len(classes) == 1:
-            too_high = is_container or not _is_like_a_class(below)
+            too_high = is_container or inner <= set(known) or not _is_like_a_class(below)
         else:
             is_suspect = (is_container and len(inner) > 1) or portions or inner <= set(known)
             too_high = is_suspect and not _is_like_a_class(below)

@@ -17,6 +17,10 @@ if explained(read_settings)(Path("config.yaml")):
     configfile: "config.yaml"
 
 
+for file in workflow.configfiles:
+    explained(read_settings)(Path(file))
+
+
 include: "workflow/rules/common.smk"
 
 

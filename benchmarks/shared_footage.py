@@ -24,7 +24,7 @@ from avlearn.footage.comparison import Likeness
 from avlearn.footage.fingerprint import Fingerprint
 from avlearn.footage.grouping import kept_links
 from avlearn.footage.matching import find_matches
-from avlearn.footage.survey import Fingerprints, Survey, Surveys, survey
+from avlearn.footage.probe import Fingerprints, Probe, Probes, probe
 from avlearn.media.decode import duration
 from avlearn.media.grid import Source
 from avlearn.units import connected
@@ -83,12 +83,12 @@ def cuts(table, folder, seed):
 
 
 def scale(table, folder, count):
-    """Real fingerprints with their pixels shuffled stand in for unrelated clips. One in a hundred is cut from the last."""
-    real = [survey(Source(str(table.parent / clip.path))).fingerprint for clip in listed(table).clips]
-    random, surveys = np.random.default_rng(0), Surveys(folder)
+    """Real fingerprints with shuffled pixels stand in for unrelated clips. One in 100 is cut from the last."""
+    real = [probe(Source(str(table.parent / clip.path))).fingerprint for clip in listed(table).clips]
+    random, probes = np.random.default_rng(0), Probes(folder)
     for number in range(count):
         if number % 100 == 99:
-            ticks, thumbnails, scenes = surveys[str(number - 1)].fingerprint
+            ticks, thumbnails, scenes = probes[str(number - 1)].fingerprint
             cut = thumbnails[len(ticks) // 3 :]
             noisy = (cut + random.integers(-1, 2, cut.shape)).clip(0, 255).astype(np.uint8)
             made = Fingerprint(ticks[: len(cut)], noisy, scenes)
@@ -99,13 +99,13 @@ def scale(table, folder, count):
             flips = random.choice([-1, 1], (16, 16))
             shuffled = (128 + flips * (shuffled - shuffled.mean())).clip(0, 255).astype(np.uint8)
             made = Fingerprint(ticks, shuffled, scenes[:, random.permutation(scenes.shape[1])])
-        surveys.add(str(number), Survey(0, made))
-    surveys.save()
+        probes.add(str(number), Probe(0, made))
+    probes.save()
     for size in (count // 10, count):
         keys, links = list(map(str, range(size))), []
 
         def search(keys=keys, links=links):
-            matches = find_matches(Fingerprints(surveys, keys), keys, [""] * len(keys))
+            matches = find_matches(Fingerprints(probes, keys), keys, [""] * len(keys))
             links += kept_links(matches, [str(int(key) // 2 % 400) for key in keys], range(len(keys)))
 
         taken, found = seconds(search), sum(second == first + 1 and second % 100 == 99 for first, second, _ in links)

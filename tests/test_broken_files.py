@@ -28,7 +28,9 @@ def test_the_broken_files_are_listed_and_the_others_are_as_in_a_clean_run(tmp_pa
         "stripes/playlist.mp4": b"ffconcat version 1.0\nfile 0.mp4\n",
         "stripes/sound.mkv": ffmpeg("-i", videos / "dots/1.mp4", "-vn", "-f", "matroska", "-"),
     }
-    for name, content in (broken | {"dots/._1.mp4": b"litter", "dots/Thumbs.db": b"litter"}).items():
+    for name, content in (
+        broken | {"dots/._1.mp4": b"litter", "dots/Thumbs.db": b"litter", "dots/notes.docx": b"other"}
+    ).items():
         (dirty / name).write_bytes(content)
     (dirty / "dots/3.mp4").rename(dirty / os.fsdecode(b"dots/\xe9.MP4"))
 
@@ -37,6 +39,8 @@ def test_the_broken_files_are_listed_and_the_others_are_as_in_a_clean_run(tmp_pa
     works[1].run("results/toy_data.json")
     report = works[1].read("results/toy_data.json")
     assert {entry["name"]: entry["cause"] for entry in report["left_out"]} == dict.fromkeys(broken, "unreadable")
+    assert list(report["passed_over"]) == ["dots/notes.docx"]
+    assert "Files that were passed over: 1" in (works[1].folder / "results/toy_data.md").read_text()
     clean, survivors = (xarray.open_zarr(work.folder / "features/toy.zarr").sortby("id") for work in works)
     assert np.array_equal(clean.resnet18_a1_in1k, survivors.resnet18_a1_in1k)
     assert "dots/\\xe9.MP4" in survivors["clip"]

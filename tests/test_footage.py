@@ -10,6 +10,7 @@ from helpers import Workdir, ffmpeg, listed, tiny_backbone
 from recordings import recording, write_cut
 from sklearn.metrics.pairwise import cosine_similarity
 
+import avlearn
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets import kinship
 from avlearn.datasets.clip import Clip
@@ -18,8 +19,9 @@ from avlearn.datasets.splits import without_related_validation
 from avlearn.footage import neighbours
 from avlearn.footage.comparison import Likeness, footage_likeness
 from avlearn.footage.grouping import kept_links
-from avlearn.footage.survey import survey
+from avlearn.footage.probe import probe
 from avlearn.media.grid import Source
+from avlearn.methods.calibration import Calibration
 from avlearn.store.view import FeatureView
 
 FORMS = [{}, {"size": (96, 54), "every": 2}, {"size": (160, 120), "bars": 20}]
@@ -53,16 +55,16 @@ def test_a_made_split_keeps_each_recordings_cuts_together(cuts, tmp_path):
 
 
 def test_a_clip_is_looked_at_once_whatever_its_name_unless_its_record_is_damaged(cuts, tmp_path, monkeypatch):
-    first = build_index(DatasetFiles(root=str(cuts)), None, 2, tmp_path / "surveys")
+    first = build_index(DatasetFiles(root=str(cuts)), None, 2, tmp_path / "probes")
     moved = shutil.copytree(cuts, tmp_path / "moved")
     (moved / "class0/0_0.mp4").rename(moved / "class0/z.mp4")
     with monkeypatch.context() as patched:
         patched.setattr(kinship, "Decoder", None)
-        again = build_index(DatasetFiles(root=str(moved)), None, 2, tmp_path / "surveys")
+        again = build_index(DatasetFiles(root=str(moved)), None, 2, tmp_path / "probes")
     assert [clip[1:] for clip in again.clips] == [clip[1:] for clip in first.clips]
-    (saved,) = tmp_path.glob("surveys/*/*.safetensors")
+    (saved,) = tmp_path.glob("probes/*/*.safetensors")
     saved.write_bytes(saved.read_bytes()[:-100])
-    assert build_index(DatasetFiles(root=str(cuts)), None, 2, tmp_path / "surveys").clips == first.clips
+    assert build_index(DatasetFiles(root=str(cuts)), None, 2, tmp_path / "probes").clips == first.clips
 
 
 @pytest.mark.parametrize("places", [(7, 7), (7, 8)], ids=["one camera", "a camera a class"])
@@ -109,9 +111,9 @@ def long_one(tmp_path_factory):
 )
 def test_an_export_shows_the_same_footage_and_another_stretch_does_not(long_one, tmp_path, name, arguments):
     ffmpeg("-i", long_one, "-an", *arguments, tmp_path / name)
-    export = survey(Source(str(tmp_path / name))).fingerprint
-    assert footage_likeness(export, survey(Source(str(long_one))).fingerprint) == Likeness.SAME_FOOTAGE
-    assert footage_likeness(export, survey(Source(str(long_one), 20, 45)).fingerprint) == Likeness.NONE
+    export = probe(Source(str(tmp_path / name))).fingerprint
+    assert footage_likeness(export, probe(Source(str(long_one))).fingerprint) == Likeness.SAME_FOOTAGE
+    assert footage_likeness(export, probe(Source(str(long_one), 20, 45)).fingerprint) == Likeness.NONE
 
 
 def given_split(cuts, root, official=False):
@@ -146,6 +148,13 @@ def test_a_users_own_split_loses_its_leak_and_a_published_one_lists_it(cuts, tmp
     assert len(set(xarray.open_zarr(tmp_path / "features/own.zarr").footage.values.tolist())) == 3
     exported = listed(tmp_path / "npy/own", layout="table", npy={"image": "tiny"})
     assert len({group for _, _, _, group, *_ in exported}) == 3
+
+
+def test_learn_holds_out_a_recordings_cuts_together(cuts, tmp_path, monkeypatch):
+    taught, teach = [], Calibration.teach
+    monkeypatch.setattr(Calibration, "teach", lambda *arguments: taught.append(arguments[2]) or teach(*arguments))
+    avlearn.learn(cuts, features={"image": tiny_backbone(tmp_path)}, weights_dir=tmp_path / "weights")
+    assert taught[0].groups.unique(return_counts=True)[1].tolist() == [3] * 12
 
 
 def test_validation_clips_that_a_layout_chose_leave_if_they_are_related_to_training_clips():

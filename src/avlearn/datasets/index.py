@@ -34,6 +34,8 @@ class Index:
     stamps: dict[str, Stamp]
     arrays: dict[str, list[str]]  # for `npy` datasets, the files of each clip's path
     kin: list[tuple[str, str, str]] = field(default_factory=list)  # two clips' names, and what they have in common
+    passed_over: dict[str, str] = field(default_factory=dict)  # as in the listing
+    notes: list[str] = field(default_factory=list)
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -58,8 +60,8 @@ class Index:
         return cls(**saved | rows)
 
 
-def build_index(files: DatasetFiles, hash_cache: Path | None, threads: int = 1, surveys: Path | None = None) -> Index:
-    """`hash_cache` and `surveys` keep what was learnt of each file for the next time."""
+def build_index(files: DatasetFiles, hash_cache: Path | None, threads: int = 1, probes: Path | None = None) -> Index:
+    """`hash_cache` and `probes` keep what was learnt of each file for the next time."""
     from avlearn.datasets.kinship import (
         EVIDENCE,
         Likeness,
@@ -67,6 +69,8 @@ def build_index(files: DatasetFiles, hash_cache: Path | None, threads: int = 1, 
     )  # most jobs only read an index, and decode nothing
 
     listing = list_dataset(files)
+    for remark in listing.remarks:
+        log.info("%s", remark)
     root = files.folder.resolve()
     contents = hash_files(root, listing.stamps, hash_cache, threads)
     left_out = [LeftOut(clip.name, clip.label, "missing", "the file is missing") for clip in listing.missing]
@@ -87,7 +91,7 @@ def build_index(files: DatasetFiles, hash_cache: Path | None, threads: int = 1, 
 
     if files.split.ignore_given:
         clips = [clip._replace(split="") for clip in clips]
-    clips, kin = (clips, []) if files.npy else find_kin(clips, root, listing.stamps, surveys, threads)
+    clips, kin = (clips, []) if files.npy else find_kin(clips, root, listing.stamps, probes, threads)
     if not any(clip.split for clip in clips):
         clips = make_split(clips, files.split)
     else:
@@ -106,4 +110,13 @@ def build_index(files: DatasetFiles, hash_cache: Path | None, threads: int = 1, 
     pairs = [(a.name, b.name, EVIDENCE[likeness]) for a, b, likeness in kin if a.name in names and b.name in names]
     if pairs:
         log.info("%d clips share footage or a scene with another", len({name for pair in pairs for name in pair[:2]}))
-    return Index(str(root), clips, left_out, listing.stamps, listing.arrays, sorted(set(pairs)))
+    return Index(
+        str(root),
+        clips,
+        left_out,
+        listing.stamps,
+        listing.arrays,
+        sorted(set(pairs)),
+        listing.passed_over,
+        listing.notes,
+    )

@@ -10,7 +10,7 @@ from avlearn.footage.comparison import Likeness
 from avlearn.footage.fingerprint import Fingerprint
 from avlearn.footage.grouping import kept_links
 from avlearn.footage.matching import find_matches
-from avlearn.footage.survey import Fingerprints, Survey, Surveys, survey
+from avlearn.footage.probe import Fingerprints, Probe, Probes, probe
 from avlearn.media.decoder import Decoder
 from avlearn.media.grid import Source, Unreadable
 from avlearn.progress import progress
@@ -35,36 +35,36 @@ def find_kin(
     clips: list[Clip], root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int
 ) -> tuple[list[Clip], list[Kin]]:
     """The clips in the same order with their `revision` and `footage`, and the pairs that were joined."""
-    surveys = _surveyed(clips, root, stamps, cache, threads)
+    probes = _probed(clips, root, stamps, cache, threads)
     # In the order of their content, so that their names and their order in the table change nothing.
     order = sorted(range(len(clips)), key=lambda k: (clips[k].id, clips[k].label, clips[k].split))
     ids, files, labels, splits, groups = (
         [getattr(clips[k], field) for k in order] for field in ("id", "content", "label", "split", "group")
     )
-    links = kept_links(find_matches(Fingerprints(surveys, ids), files, splits), labels, unit_numbers(files, groups))
+    links = kept_links(find_matches(Fingerprints(probes, ids), files, splits), labels, unit_numbers(files, groups))
     sets = defaultdict(list)
     for position, number in enumerate(connected(len(ids), [link[:2] for link in links])):
         sets[number].append(position)
     footage = {order[position]: ids[own[0]] for own in sets.values() if len(own) > 1 for position in own}
-    marked = [c._replace(revision=surveys[c.id].revision, footage=footage.get(k, "")) for k, c in enumerate(clips)]
+    marked = [c._replace(revision=probes[c.id].revision, footage=footage.get(k, "")) for k, c in enumerate(clips)]
     return marked, [Kin(marked[order[first]], marked[order[second]], likeness) for first, second, likeness in links]
 
 
-def _surveyed(clips: list[Clip], root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int) -> Surveys:
-    surveys = Surveys(cache)
-    if not (new := list({clip.id: clip for clip in clips if clip.id not in surveys}.values())):
-        return surveys
+def _probed(clips: list[Clip], root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int) -> Probes:
+    probes = Probes(cache)
+    if not (new := list({clip.id: clip for clip in clips if clip.id not in probes}.values())):
+        return probes
 
-    def look(clip: Clip) -> Survey:
-        found = decoder.call(survey, Source(str(root / clip.path), clip.start, clip.end))
+    def look(clip: Clip) -> Probe:
+        found = decoder.call(probe, Source(str(root / clip.path), clip.start, clip.end))
         check_unchanged(str(root / clip.path), stamps[clip.path])
-        return Survey(0, Fingerprint.empty()) if isinstance(found, Unreadable) else found
+        return Probe(0, Fingerprint.empty()) if isinstance(found, Unreadable) else found
 
     try:
         with thread_pool(threads) as pool, Decoder({}, threads) as decoder:
             looked = progress(map_ahead(pool, look, new, 8 * threads), "fingerprinting", "clip", len(new))
             for clip, found in zip(new, looked, strict=True):
-                surveys.add(clip.id, found)
+                probes.add(clip.id, found)
     finally:
-        surveys.save()
-    return surveys
+        probes.save()
+    return probes

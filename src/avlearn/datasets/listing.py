@@ -90,7 +90,7 @@ def list_dataset(files: DatasetFiles, known: Collection[str] = ()) -> Listing:
         example += f" {say_passed_over(surveyed.passed_over)}" if surveyed.passed_over else ""
         raise UserError(f"No {'arrays' if files.npy else 'videos'} were found in {files.folder}.{example}")
     if files.classes:
-        chosen = _choose_classes({clip.label for clip in listed if clip.path in present}, files)
+        chosen = choose_classes({clip.label for clip in listed if clip.path in present}, files)
         listed = [clip for clip in listed if clip.label in chosen]
     clips = [clip for clip in listed if clip.path in present]
     missing = [clip for clip in listed if clip.path not in present]
@@ -120,7 +120,7 @@ def check_spellings(labels: set[str]) -> None:
             )
 
 
-def _choose_classes(labels: set[str], files: DatasetFiles) -> set[str]:
+def choose_classes(labels: set[str], files: DatasetFiles) -> set[str]:
     """A seeded choice in which a smaller count gives a subset of a larger one."""
     if len(labels) < (files.classes or 0):
         raise UserError(f"{files.classes} classes are wanted, but {files.folder} has videos of {len(labels)}.")

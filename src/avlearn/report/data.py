@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from avlearn.datasets.clip import SPLITS
+from avlearn.datasets.clip import SPLITS, printable
 from avlearn.datasets.index import Index, LeftOut
 from avlearn.report.results import FORMAT
 from avlearn.report.table import Table
@@ -44,6 +44,8 @@ def collect(index: Index, view: FeatureView, max_unreadable: float) -> dict[str,
             clip.name: sorted(labels_of[clip.id]) for clip in index.clips if len(labels_of[clip.id]) > 1
         },
         "groups_across_splits": sorted(group for group, splits in splits_of.items() if group and len(splits) > 1),
+        "passed_over": {printable(path): reason for path, reason in index.passed_over.items()},
+        "notes": list(map(printable, index.notes)),
         "grouped": _grouped(index),
         "suspects": _suspects(index),
     }
@@ -110,7 +112,8 @@ def tables(report: dict[str, Any]) -> list[Table]:
         f"{report['dataset']}: clips in {len(present)} classes",
         ["Class", "Train", "Validation", "Test", "Without sound", *CAUSES.values()],
         [[label, *map(str, own.values())] for label, own in [("(all)", report["clips"]), *present.items()]],
-        [f"Listed classes that have no file at all, and are left out: {absent}."] * bool(absent),
+        [f"Listed classes that have no file at all, and are left out: {absent}."] * bool(absent)
+        + report.get("notes", []),
     )
     made = [counts]
     for cause in ("unreadable", "leak", "duplicate", "missing"):
@@ -120,6 +123,9 @@ def tables(report: dict[str, Any]) -> list[Table]:
         made += listing(CAUSES[cause], ["Clip", "Class", "Reason"], rows)
     return [
         *made,
+        *listing(
+            "Files that were passed over", ["File", "Reason"], list(map(list, report.get("passed_over", {}).items()))
+        ),
         *listing(
             "Suspected leaks that the given split keeps",
             ["Clip", "Split", "Other clip", "Its split", "They show"],

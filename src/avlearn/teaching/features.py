@@ -1,6 +1,5 @@
 """Extracting a model's features in memory, with the workflow's own pipeline."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,13 +11,14 @@ from avlearn.config.schema import Compute
 from avlearn.extractors.backbone import Backbone
 from avlearn.extractors.embed import Embedder, Record
 from avlearn.models.clips import Clips
+from avlearn.threads import usable_cores
 
 
 @contextmanager
 def embedding(
     backbones: list[Backbone], compute: Compute, threads: int | None, precisions: dict[str, list[str]]
 ) -> Iterator[Embedder]:
-    threads = threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    threads = threads or usable_cores()
     with Embedder(backbones, Path(compute.weights_dir).expanduser(), compute.device, threads, precisions) as embedder:
         yield embedder
 

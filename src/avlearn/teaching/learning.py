@@ -12,8 +12,10 @@ from avlearn.config.methods import METHODS, MethodSettings, ReplaySettings, divi
 from avlearn.config.schema import Compute, Config, DatasetFiles
 from avlearn.datasets.clip import Clip
 from avlearn.datasets.contents import hash_files
+from avlearn.datasets.kinship import find_kin
 from avlearn.datasets.listing import check_spellings, list_dataset
 from avlearn.datasets.protocol import memory_size
+from avlearn.datasets.splits import clip_units
 from avlearn.devices import choose_devices
 from avlearn.errors import UserError, unknown
 from avlearn.extractors.backbone import Backbone, backbones_for
@@ -21,7 +23,6 @@ from avlearn.extractors.embed import Record
 from avlearn.extractors.resolve import resolve
 from avlearn.files import PathLike
 from avlearn.forecast import forecast
-from avlearn.hashing import derive_seed
 from avlearn.media.grid import Source
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.registry import create_learner
@@ -29,6 +30,7 @@ from avlearn.models.clips import feature_streams
 from avlearn.progress import progress
 from avlearn.teaching.features import as_clips, embedding
 from avlearn.teaching.model import Description, Model
+from avlearn.threads import usable_cores
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +72,7 @@ def learn(
         else copy.deepcopy(start_from)
     )
     known = old.classes if old else []
-    videos = _list_videos(Path(folder), known)
+    videos = _list_videos(Path(folder), known, threads)
     classes = known + sorted({video.label for video in videos} - set(known))
     if len(classes) < 2:
         raise UserError(
@@ -114,7 +116,7 @@ def learn(
             log.info("No video has sound, so this model uses the picture alone.")
             backbones = [backbone for backbone in backbones if backbone.modality == "picture"]
     numbers = {label: number for number, label in enumerate(classes)}
-    clips = as_clips(records, backbones, [numbers[v.label] for v in videos], [derive_seed(v.content) for v in videos])
+    clips = as_clips(records, backbones, [numbers[v.label] for v in videos], clip_units(videos))
     calibration.teach(learner, clips, len(classes), exemplars)
 
     seconds = [record["seconds"] for record in records]
@@ -150,7 +152,7 @@ def _check_output(output: Path, start_from: Model | PathLike | None, overwrite: 
     tempfile.TemporaryFile(dir=output.parent).close()
 
 
-def _list_videos(folder: Path, known: list[str]) -> list[Clip]:
+def _list_videos(folder: Path, known: list[str], threads: int | None) -> list[Clip]:
     """In the workflow's order, which does not depend on the files' names."""
     files = DatasetFiles(root=str(folder))
     listing = list_dataset(files, known)
@@ -165,7 +167,9 @@ def _list_videos(folder: Path, known: list[str]) -> list[Clip]:
     ]
     if not clips:
         raise UserError(f"{folder} has no train folder to learn from.")
-    return sorted(clips, key=lambda clip: (clip.label, clip.id, clip.path))
+    # Clips that share footage must share a fold, or the model would be calibrated on what it was taught.
+    marked, _ = find_kin([c for c in clips if c.content], files.folder, listing.stamps, None, threads or usable_cores())
+    return sorted(marked + [c for c in clips if not c.content], key=lambda clip: (clip.label, clip.id, clip.path))
 
 
 def _keeps_no_exemplars(settings: MethodSettings) -> bool:

@@ -56,13 +56,13 @@ def status(datasets: list[str], overrides: dict[str, Any]) -> Iterator[str]:
 def _dataset(project: _Foreseen, dataset: str) -> Iterator[str]:
     settings, cache = project.dataset(dataset), paths.hash_cache(dataset)
     stamps = list_dataset(settings.files()).stamps
-    is_surveyed = settings.npy or paths.SURVEYS.exists()
-    unread = unhashed(settings.folder.resolve(), stamps, cache) if is_surveyed else set(stamps)
+    is_probed = settings.npy or paths.FINGERPRINTS.exists()
+    unread = unhashed(settings.folder.resolve(), stamps, cache) if is_probed else set(stamps)
     if (size := sum(stamps[path][0] for path in unread)) > HASHED_BYTES:
         yield f"clips: {len(unread)} of {len(stamps)} files ({size / 1e9:.1f} GB) are new or touched, and must be read."
         yield f"What else is pending shows after `snakemake --cores 8 {paths.index(dataset)}`."
         return
-    table = build_index(settings.files(), cache, threads=4, surveys=paths.SURVEYS)
+    table = build_index(settings.files(), cache, threads=4, probes=paths.FINGERPRINTS)
     yield f"clips: {len(table.clips)}, and {len(table.left_out)} left out. {_clip_changes(dataset, table)}"
 
     backbones, unfetched = imported_backbones(table, settings.imported), False

@@ -4,7 +4,7 @@ from typing import Any
 
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.layouts.kinetics import among_new_in_600
-from avlearn.datasets.listing import _choose_classes
+from avlearn.datasets.listing import choose_classes
 from avlearn.downloads import fetch
 from avlearn.downloads.catalogue import REMOTES
 
@@ -15,6 +15,6 @@ def download(dataset: str, files: dict[str, Any], mirror: str | None, threads: i
     def classes_used(labels: set[str]) -> set[str]:
         """Those that the dataset would take from a whole copy, and so also takes from this one."""
         eligible = among_new_in_600(labels) if wanted.layout == "kinetics600_new" else labels
-        return _choose_classes(eligible, wanted)
+        return choose_classes(eligible, wanted)
 
     fetch.download(REMOTES[dataset], wanted.folder, mirror, classes_used)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 STORE = Path("store")
-SURVEYS = STORE / "surveys"
+FINGERPRINTS = STORE / "fingerprints"
 REPORT = Path("results", "report.html")
 
 

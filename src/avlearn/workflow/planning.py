@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def index(dataset: str, files: dict[str, Any], threads: int) -> None:
-    table = build_index(DatasetFiles.parse(files), paths.hash_cache(dataset), threads, paths.SURVEYS)
+    table = build_index(DatasetFiles.parse(files), paths.hash_cache(dataset), threads, paths.FINGERPRINTS)
     table.save(paths.index(dataset))
 
 

@@ -21,18 +21,18 @@ from avlearn.media.grid import DECODE_VERSION, FPS, Source, Unreadable
 SAVE_SECONDS, SAVE_CLIPS = 60, 2000
 
 
-class Survey(NamedTuple):
+class Probe(NamedTuple):
     revision: int
     fingerprint: Fingerprint
 
 
-def survey(source: Source) -> Survey:
+def probe(source: Source) -> Probe:
     """An unreadable clip matches nothing. Extraction gives the reason."""
     needed, found = 0, Fingerprint.empty()
     with suppress(Unreadable):
         needed = revision(source)
         found = fingerprint(*glimpses(source, HEAD_TICKS / FPS))
-    return Survey(needed, found)
+    return Probe(needed, found)
 
 
 class _Place(NamedTuple):
@@ -41,12 +41,12 @@ class _Place(NamedTuple):
     spans: list[list[int]]  # the clip's rows in each of the file's arrays
 
 
-class Surveys(Mapping[str, Survey]):
+class Probes(Mapping[str, Probe]):
     """By clip id. With a folder, they are kept there in files that never change, and read as they are needed."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder and folder / f"v{DECODE_VERSION}.{FINGERPRINT_VERSION}"
-        self._saved, self._unsaved, self._saved_at = dict[str, _Place](), dict[str, Survey](), time.monotonic()
+        self._saved, self._unsaved, self._saved_at = dict[str, _Place](), dict[str, Probe](), time.monotonic()
         for path in sorted(self._folder.glob("[!.]*.safetensors")) if self._folder else []:
             with suppress(SafetensorError):  # its clips are looked at again
                 self._open(path)
@@ -55,12 +55,12 @@ class Surveys(Mapping[str, Survey]):
         file = safe_open(path, "np")
         self._saved |= {key: _Place(file, *entry) for key, entry in json.loads(file.metadata()["clips"]).items()}
 
-    def __getitem__(self, key: str) -> Survey:
+    def __getitem__(self, key: str) -> Probe:
         if key in self._unsaved:
             return self._unsaved[key]
         file, needed, spans = self._saved[key]
         parts = zip(Fingerprint._fields, spans, Fingerprint.empty(), strict=True)
-        return Survey(needed, Fingerprint(*(file.get_slice(n)[a:b] if a < b else none for n, (a, b), none in parts)))
+        return Probe(needed, Fingerprint(*(file.get_slice(n)[a:b] if a < b else none for n, (a, b), none in parts)))
 
     def __contains__(self, key: object) -> bool:
         return key in self._saved or key in self._unsaved
@@ -71,7 +71,7 @@ class Surveys(Mapping[str, Survey]):
     def __len__(self) -> int:
         return len(self._saved) + len(self._unsaved)
 
-    def add(self, key: str, found: Survey) -> None:
+    def add(self, key: str, found: Probe) -> None:
         self._unsaved[key] = found
         if len(self._unsaved) >= SAVE_CLIPS or time.monotonic() - self._saved_at > SAVE_SECONDS:
             self.save()
@@ -93,11 +93,11 @@ class Surveys(Mapping[str, Survey]):
 class Fingerprints(Sequence[Fingerprint]):
     """Some clips' fingerprints by position. A large dataset's do not fit in memory together."""
 
-    def __init__(self, surveys: Surveys, keys: list[str]) -> None:
-        self._surveys, self._keys = surveys, keys
+    def __init__(self, probes: Probes, keys: list[str]) -> None:
+        self._probes, self._keys = probes, keys
 
     def __getitem__(self, position: Any) -> Any:
-        return self._surveys[self._keys[position]].fingerprint
+        return self._probes[self._keys[position]].fingerprint
 
     def __len__(self) -> int:
         return len(self._keys)

@@ -18,6 +18,7 @@ from avlearn.media import timeline
 from avlearn.media.decode import decode
 from avlearn.media.grid import SLOTS, Geometry, Source, Unreadable, grid_seconds, slot_times, slots_for, sound_windows
 from avlearn.media.resampling import resample
+from avlearn.media.revision import revision
 
 SMALL = Geometry(48, (48, 64))
 EVERY_SLOT = {SMALL: slots_for(8)}
@@ -112,6 +113,7 @@ def test_frames_and_sound_match_ffmpeg(clean):
 def test_an_awkward_video_looks_like_its_clean_twin(clean, tmp_path, name, arguments):
     ffmpeg("-i", clean, *arguments, tmp_path / name)
     assert np.abs(frames_of(tmp_path / name) - frames_of(clean)).mean() < 3
+    assert revision(Source(str(tmp_path / name))) == 0
 
 
 def test_an_avi_with_reordered_frames_is_within_a_frame_of_its_twin(clean, tmp_path):
@@ -170,6 +172,7 @@ def test_cover_art_is_passed_over(clean, tmp_path):
     with av.open(tmp_path / "art.mp4") as container:
         assert container.streams[0].disposition & av.stream.Disposition.attached_pic
     assert np.array_equal(frames_of(tmp_path / "art.mp4"), frames_of(clean))
+    assert revision(Source(str(tmp_path / "art.mp4"))) == 0
 
 
 def test_silence_is_no_sound_and_a_short_sound_is_kept(clean, tmp_path):
@@ -212,6 +215,7 @@ def test_a_rotated_video_is_upright(clean, tmp_path):
 def test_a_flash_and_a_beep_land_in_one_snippet(tmp_path, name, rate, arguments):
     ffmpeg(*flash_and_beep(10, 6.5, rate), *X264, *arguments, tmp_path / name)
     assert lit_and_loud_snippets(decode(Source(str(tmp_path / name)), EVERY_SLOT)) == ([6], [6])
+    assert revision(Source(str(tmp_path / name))) == 0
 
 
 def test_a_span_of_a_long_video_is_on_the_same_clock(tmp_path):
@@ -221,8 +225,8 @@ def test_a_span_of_a_long_video_is_on_the_same_clock(tmp_path):
         decode(Source(str(tmp_path / "long.mp4"), 70, 80), EVERY_SLOT)
 
 
-@pytest.mark.parametrize(("key_interval", "most_read"), [(50, 0.8), (5000, 3)])
-def test_a_span_of_a_transport_stream_is_found_without_reading_from_its_start(
+@pytest.mark.parametrize(("key_interval", "most_read"), [(50, 0.5), (5000, 1)])
+def test_a_second_span_of_a_transport_stream_is_found_without_reading_from_its_start(
     tmp_path, monkeypatch, key_interval, most_read
 ):
     ffmpeg(
@@ -241,6 +245,7 @@ def test_a_span_of_a_transport_stream_is_found_without_reading_from_its_start(
             for frame in container.decode(video=0)
             if 699.9 < frame.time - origin <= 700.0625
         ]
+    decode(Source(str(path), 690, 700), {})
     sizes, real = [], os.read
     monkeypatch.setattr(os, "read", lambda descriptor, size: sizes.append(size) or real(descriptor, size))
     clip = decode(Source(str(path), 700, 710), EVERY_SLOT)
@@ -339,6 +344,8 @@ def test_what_is_not_a_video_is_unreadable(clean, tmp_path):
     for name in [*contents, "playlist", "sound"]:
         with pytest.raises(Unreadable):
             decode(Source(str(tmp_path / f"{name}.mp4")), EVERY_SLOT)
+        with pytest.raises(Unreadable):
+            revision(Source(str(tmp_path / f"{name}.mp4")))
     with pytest.raises(FileNotFoundError):  # not the file's fault, so the job fails and can be retried
         decode(Source(str(tmp_path / "absent.mp4")), EVERY_SLOT)
 

@@ -1,8 +1,9 @@
 """One decode of a clip, delivering every geometry and the sound."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from operator import attrgetter
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -21,9 +22,8 @@ from avlearn.media.grid import (
 )
 from avlearn.media.picture import FramePicker
 from avlearn.media.sound import SoundPicker
-from avlearn.media.timeline import open_video, scan
-
-SILENCE = 1e-4  # −80 dB: about three steps of 16-bit sound
+from avlearn.media.timeline import Timeline, open_video, scan
+from avlearn.media.video import Packet, Video
 
 
 @contextmanager
@@ -43,37 +43,66 @@ def duration(source: Source) -> float:
         return scan(video, source).end - source.start
 
 
-@blaming_the_file()
-def decode(source: Source, wanted: Wanted, pairs: bool = False, memory: np.ndarray | None = None) -> DecodedClip:
-    """`pairs` asks for the frames that flow is computed from. The frames are written in `memory`, if it is given."""
-    frames = frames_in(np.empty(frames_bytes(wanted), np.uint8) if memory is None else memory, wanted)
+class OpenClip(NamedTuple):
+    video: Video
+    timeline: Timeline
+    seconds: float
+    packets: Iterable[Packet]
+
+
+@contextmanager
+def read_clip(source: Source) -> Iterator[OpenClip]:
     with ExitStack() as files:
         video = files.enter_context(open_video(source))
         timeline = scan(video, source)
         if not timeline.packets:
             files.close()
             video = files.enter_context(open_video(source))
-        seconds = grid_seconds(timeline.end - source.start)
+        # A stream at a time is quicker, as its decoder stays in the processor's cache.
+        packets = sorted(timeline.packets, key=attrgetter("is_picture")) or video.packets(source.end)
+        yield OpenClip(video, timeline, grid_seconds(timeline.end - source.start), packets)
+
+
+def sound_picker(video: Video, source: Source, seconds: float) -> SoundPicker:
+    return SoundPicker(video, [(source.start + start, length) for start, length in sound_windows(seconds)])
+
+
+def audible_track(source: Source, video: Video, default: SoundPicker) -> SoundPicker:
+    """The default track's sound or, if that is silent, the first other track's that is not."""
+    if video.sound_tracks < 2 or default.has_sound:
+        return default
+    for track in range(1, video.sound_tracks):
+        with open_video(source, track) as other:
+            sound = SoundPicker(other, default.windows)
+            for packet in other.packets(source.end):
+                if not packet.is_picture:
+                    sound.feed(packet)
+            sound.finish()
+        if sound.has_sound:
+            return sound
+    return default
+
+
+@blaming_the_file()
+def decode(source: Source, wanted: Wanted, pairs: bool = False, memory: np.ndarray | None = None) -> DecodedClip:
+    """`pairs` asks for the frames that flow is computed from. The frames are written in `memory`, if it is given."""
+    frames = frames_in(np.empty(frames_bytes(wanted), np.uint8) if memory is None else memory, wanted)
+    with read_clip(source) as (video, timeline, seconds, packets):
         times = piece_slot_times(seconds) if source.is_piece else slot_times(seconds)
         picture = FramePicker(video, timeline, source.start + times, frames, pairs)
-        sound = SoundPicker(video, [(source.start + start, length) for start, length in sound_windows(seconds)])
+        sound = sound_picker(video, source, seconds)
         # Both streams are always decoded, so what is recorded of a clip does not depend on the backbones.
-        # A stream at a time is quicker, as its decoder stays in the processor's cache.
-        for packet in sorted(timeline.packets, key=attrgetter("is_picture")) or video.packets(source.end):
+        for packet in packets:
             (picture if packet.is_picture else sound).feed(packet)
         picture.finish()
         sound.finish()
-    has_sound = bool(np.abs(sound.sound).max() > SILENCE)
+        sound = audible_track(source, video, sound)
     return DecodedClip(
         seconds,
         picture.frame_times - source.start,
         frames,
         sound.sound,
-        has_sound,
+        sound.has_sound,
         picture.decoded_share * timeline.share,
         picture.pairs,
     )
-
-
-def revision(source: Source) -> int:
-    return 0

@@ -8,7 +8,8 @@ import numpy as np
 
 from avlearn.media.grid import FLOW_GEOMETRY, FLOW_SLOTS, SLOTS, Frames, Geometry, Unreadable
 from avlearn.media.scaling import Scaler
-from avlearn.media.timeline import Packet, Timeline, Video
+from avlearn.media.timeline import Timeline
+from avlearn.media.video import Packet, Video
 
 # How far from a frame's own time the packets that it needs may lie.
 REORDER_SECONDS = 1.0
@@ -37,6 +38,13 @@ class FramePicker:
         is_sparse = self._codec.name == "h264" and len(timeline.frames) and not pairs
         latest = (np.searchsorted(timeline.frames, times + 1e-6, "right") - 1).clip(0)
         self._needed = set(timeline.frames[latest].tolist()) if is_sparse else None
+        self._for_flow = set[float]()
+        self._passed_over: Packet | None = None
+        if video.frames_stand_alone:
+            self._needed = set(timeline.frames[latest].tolist())
+            neighbours = latest[list(self._pair_slots)] + 1
+            neighbours[neighbours == len(timeline.frames)] -= 2  # the last frame has only the one before it
+            self._for_flow = set(timeline.frames[neighbours].tolist())
 
     @property
     def decoded_share(self) -> float:
@@ -45,6 +53,9 @@ class FramePicker:
     def feed(self, packet: Packet) -> None:
         if self._slot == SLOTS:
             return
+        if self._video.frames_stand_alone:
+            self._feed_if_needed(packet)
+            return
         if self._timeline.key_frames and self._can_skip(packet.time or 0.0, packet.data.is_keyframe):
             return
         self._fed += 1
@@ -52,7 +63,20 @@ class FramePicker:
             # The two fields of an interlaced frame can be two packets.
             is_spare = packet.time not in self._needed and not self._showing.interlaced_frame
             self._codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
-        self._decode(packet.data)
+        self._failed += not self._decode(packet.data)
+
+    def _feed_if_needed(self, packet: Packet) -> None:
+        before, self._passed_over = self._passed_over, None
+        if packet.time in (self._needed or ()):
+            self._fed += 1
+            if not self._decode(packet.data):
+                self._failed += 1
+                if before:  # a player would still be showing it
+                    self._decode(before.data)
+        elif packet.time in self._for_flow or (self._failed and self._showing is None):
+            self._decode(packet.data)
+        else:
+            self._passed_over = packet
 
     def _can_skip(self, time: float, is_key_frame: bool) -> bool:
         """In a long clip, most groups of pictures hold no slot and need no decoding."""
@@ -74,19 +98,24 @@ class FramePicker:
         # The last frame has no next one, so its motion is the motion into it.
         self._fill_slots_before(math.inf, self._showing, (self._before or self._showing, self._showing))
 
-    def _decode(self, packet: av.Packet | None) -> None:
+    def _decode(self, packet: av.Packet | None) -> bool:
+        """False if the packet is damaged."""
         try:
             frames = self._codec.decode(packet)
         except av.FFmpegError:
-            self._failed += packet is not None
-            return
+            return False
         for frame in frames:
+            if pixel_shape := self._video.joined_pixel_shape:
+                # The decoder is a few frames ahead, so it may be in the next recording already.
+                is_behind = (frame.width, frame.height) != (self._codec.width, self._codec.height)
+                frame.opaque = self._showing.opaque if is_behind and self._showing else pixel_shape
             time = -math.inf if frame.pts is None else frame.pts * self._time_base - self._video.origin
             if time <= self._showing_since:  # missing or repeated: it follows the frame before
                 time = 0.0 if self._showing is None else self._showing_since + self._video.frame_seconds
             if self._showing is not None:
                 self._fill_slots_before(time, self._showing, (self._showing, frame))
             self._before, self._showing, self._showing_since = self._showing, frame, time
+        return True
 
     def _fill_slots_before(self, time: float, frame: av.VideoFrame, pair: tuple[av.VideoFrame, ...]) -> None:
         first = self._slot

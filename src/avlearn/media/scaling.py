@@ -1,54 +1,94 @@
 """A decoded frame to a network's geometry: upright and undistorted, scaled straight from the decoder's planes."""
 
+from fractions import Fraction
+
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
+from avlearn.media.colour import Colours
 from avlearn.media.grid import Geometry, Unreadable
+from avlearn.media.orientation import Orientation
 
 MAX_ASPECT_RATIO = 32
 
 
 class Scaler:
+    """A frame whose pixels are not shaped like its stream's has their width over their height as `opaque`."""
+
     def __init__(self, geometry: Geometry, stream: av.VideoStream) -> None:
         self._geometry, self._pixel_shape = geometry, float(stream.sample_aspect_ratio or 1)
         self._reformatter = VideoReformatter()
+        # swscale always antialiases. To go without, it only converts the colours and OpenCV scales.
+        self._antialiases = geometry.interpolation != "bilinear_no_antialias"
+        kernel = Interpolation.BICUBIC if geometry.interpolation == "bicubic" else Interpolation.BILINEAR
         # Without full chroma, swscale's RGB has half the colour resolution and is 1.5 levels too dark.
-        self._flags = Interpolation[geometry.interpolation.upper()] | Interpolation.FULL_CHR_H_INT
+        self._flags = kernel | Interpolation.FULL_CHR_H_INT
 
     def write(self, frame: av.VideoFrame, image: np.ndarray) -> None:
         """Fill `image`, which is uint8 [H, W, 3]."""
-        turns, size = self._fit(frame)
-        if size == (frame.width, frame.height):  # swscale only converts the colours, and is quick at that
-            image[:] = self._crop(self._scaled(frame, size, "rgb24").to_ndarray(), turns)
-            return
-        # swscale gives the same colours in planes in under half the time, and only the crop has to be interleaved.
-        green, blue, red = (_pixels(plane) for plane in self._scaled(frame, size, "gbrp").planes)
-        cv2.merge([self._crop(plane, turns) for plane in (red, green, blue)], image)
+        orientation, size = self._fit(frame)
+        if colours := Colours.of(frame):
+            image[:] = self._converted(frame, colours, orientation, size)
+        elif size == (frame.width, frame.height) or not self._antialiases:  # swscale is quick at colours alone
+            image[:] = self._crop(_resized(self._scaled(frame, size, "rgb24").to_ndarray(), size), orientation)
+        else:
+            # swscale gives the same colours in planes in under half the time, and only the crop has to be interleaved.
+            green, blue, red = (_pixels(plane, np.uint8) for plane in self._scaled(frame, size, "gbrp").planes)
+            cv2.merge([self._crop(plane, orientation) for plane in (red, green, blue)], image)
 
     def grey(self, frame: av.VideoFrame) -> np.ndarray:
-        turns, size = self._fit(frame)
-        return self._crop(self._scaled(frame, size, "gray").to_ndarray(), turns)
+        orientation, size = self._fit(frame)
+        if colours := Colours.of(frame):
+            return cv2.cvtColor(self._converted(frame, colours, orientation, size), cv2.COLOR_RGB2GRAY)
+        return self._crop(_resized(self._scaled(frame, size, "gray").to_ndarray(), size), orientation)
 
-    def _fit(self, frame: av.VideoFrame) -> tuple[int, tuple[int, int]]:
-        """The quarter turns that set the frame upright, and its width and height before them."""
-        turns, resize = round(frame.rotation / 90) % 4, self._geometry.resize
-        aspect = frame.width * self._pixel_shape / frame.height
+    def _converted(
+        self, frame: av.VideoFrame, colours: Colours, orientation: Orientation, size: tuple[int, int]
+    ) -> np.ndarray:
+        """Colours are costly to convert, so the planes are scaled and cropped first."""
+        # The same matrix on both sides makes swscale leave the planes as they are, whatever the frame's tag.
+        tags = {"src_colorspace": Colorspace.ITU601, "dst_colorspace": Colorspace.ITU601}
+        planes = self._scaled(frame, size, "yuv444p16le", **tags, dst_color_range=ColorRange.MPEG).planes
+        crops = [self._crop(_resized(_pixels(plane, np.uint16), size), orientation) for plane in planes]
+        return colours.to_rgb(np.dstack(crops))
+
+    def _fit(self, frame: av.VideoFrame) -> tuple[Orientation, tuple[int, int]]:
+        """What sets the frame upright, and its width and height before that."""
+        orientation, resize = Orientation.of(frame), self._geometry.resize
+        pixel_shape = frame.opaque if isinstance(frame.opaque, float) else self._pixel_shape
+        aspect = frame.width * pixel_shape / frame.height
         if max(aspect, 1 / aspect) > MAX_ASPECT_RATIO:
             raise Unreadable(f"its frames are more than {MAX_ASPECT_RATIO} times as long as they are wide")
         if isinstance(resize, int):
-            return turns, (int(resize * max(1, aspect) + 1e-6), int(resize * max(1, 1 / aspect) + 1e-6))
-        return turns, resize if turns % 2 else resize[::-1]
+            return orientation, (int(resize * max(1, aspect) + 1e-6), int(resize * max(1, 1 / aspect) + 1e-6))
+        return orientation, resize if orientation.turns % 2 else resize[::-1]
 
-    def _scaled(self, frame: av.VideoFrame, size: tuple[int, int], colours: str) -> av.VideoFrame:
-        return self._reformatter.reformat(frame, *size, colours, interpolation=self._flags, threads=1)
+    def _scaled(self, frame: av.VideoFrame, size: tuple[int, int], colours: str, **tags: int) -> av.VideoFrame:
+        size = size if self._antialiases else (frame.width, frame.height)
+        frame = _as_progressive(frame) if frame.interlaced_frame else frame
+        return self._reformatter.reformat(frame, *size, colours, interpolation=self._flags, threads=1, **tags)
 
-    def _crop(self, image: np.ndarray, turns: int) -> np.ndarray:
-        image, (height, width) = np.rot90(image, turns) if turns else image, self._geometry.crop
+    def _crop(self, image: np.ndarray, orientation: Orientation) -> np.ndarray:
+        image, (height, width) = orientation.upright(image), self._geometry.crop
         top, left = round((image.shape[0] - height) / 2), round((image.shape[1] - width) / 2)
         return image[top : top + height, left : left + width]
 
 
-def _pixels(plane: av.video.plane.VideoPlane) -> np.ndarray:
-    return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
+def _as_progressive(frame: av.VideoFrame) -> av.VideoFrame:
+    """swscale would shrink each field apart and comb whatever moves. Shrunk as one picture, the fields blend."""
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1))
+    graph.link_nodes(source, graph.add("setfield", "prog"), graph.add("buffersink")).vpush(frame)
+    return graph.vpull()
+
+
+def _resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return image if image.shape[1::-1] == size else cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+
+
+def _pixels(plane: av.video.plane.VideoPlane, kind: type[np.generic]) -> np.ndarray:
+    strides = plane.line_size, np.dtype(kind).itemsize
+    return np.ndarray((plane.height, plane.width), kind, plane, strides=strides)  # type: ignore[arg-type]

@@ -4,111 +4,33 @@ import math
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
-from typing import NamedTuple
+from pathlib import Path
 
-import av
 import numpy as np
-from av.container import InputContainer
 
+from avlearn.media.frame_folder import FrameFolder
 from avlearn.media.grid import Source, Unreadable
-from avlearn.media.local_file import LocalFile
+from avlearn.media.video import INTERLEAVE_SECONDS, Packet, Video
+from avlearn.media.video_file import VideoFile, open_file
 
-MAX_PIXELS = 8192 * 8192
 MAX_HOURS = 24
-# Containers that hold their own data. Playlists and the like would open other files or hosts.
-CONTAINERS = "asf,avi,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,rm"
-# Packets are stored near their time, but not in time order.
-INTERLEAVE_SECONDS, FAR_SECONDS = 5.0, 60.0
 # A clip whose packets fit in this, counting what each costs beside its data, is read only once.
 KEPT_BYTES, PACKET_BYTES = 32 << 20, 1000
 
 
-class Packet(NamedTuple):
-    data: av.Packet
-    is_picture: bool
-    time: float | None
-    length: float
-
-
-@dataclass
-class Video:
-    container: InputContainer
-    picture: av.VideoStream
-    sound: av.AudioStream | None
-    origin: float  # the timestamp that is time 0 for both streams
-
-    @cached_property
-    def frame_seconds(self) -> float:
-        return 1 / float(self.picture.guessed_rate or 25)
-
-    def seek(self, seconds: float) -> None:
-        self.container.seek(int((self.origin + seconds) * av.time_base))
-
-    def packets(self, end: float | None) -> Iterator[Packet]:
-        """The packets of both streams, until the file ends or breaks off, or both are well past `end`."""
-        # A packet makes a new Fraction each time that it is asked for its own time base.
-        time_bases = {s.index: (s.time_base or 0).as_integer_ratio() for s in (self.picture, self.sound) if s}
-        unfinished, picture = set(time_bases), self.picture.index
-        with suppress(av.FFmpegError):
-            for data in self.container.demux(streams=sorted(unfinished)):
-                if not data.size:
-                    continue
-                index, stamp = data.stream_index, data.dts if data.pts is None else data.pts
-                numerator, denominator = time_bases[index]
-                time = None if stamp is None or not numerator else stamp * numerator / denominator - self.origin
-                if end is not None and (time or 0) > end + INTERLEAVE_SECONDS:
-                    unfinished.discard(index)
-                    # The other stream may have ended, and reading on would make each span cost the whole file.
-                    if not unfinished or (time or 0) > end + FAR_SECONDS:
-                        return
-                else:
-                    yield Packet(data, index == picture, time, (data.duration or 0) * numerator / denominator)
-
-
 @contextmanager
-def _opened(path: str) -> Iterator[Video]:
-    options = {"protocol_whitelist": "none", "format_whitelist": CONTAINERS}
-    with LocalFile(path) as file, av.open(file, "r", options=options, metadata_errors="ignore") as container:
-        cover_art = av.stream.Disposition.attached_pic
-        picture = next((s for s in container.streams.video if not s.disposition & cover_art), None)
-        if picture is None:
-            raise Unreadable("it has no picture")
-        if not picture.codec_context:
-            raise Unreadable("its picture is in an unknown format")
-        if picture.width * picture.height > MAX_PIXELS:
-            raise Unreadable(f"its {picture.width}×{picture.height} frames are over the limit of 8192×8192")
-        picture.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # frames can grow midway
-        picture.codec_context.thread_count = 1  # clips are decoded in parallel instead
-        sounds = [stream for stream in container.streams.audio if stream.codec_context]
-        sound = max(sounds, key=lambda s: bool(s.disposition & av.stream.Disposition.default), default=None)
-        yield Video(container, picture, sound, (container.start_time or 0) / av.time_base)
+def open_video(source: Source, track: int = 0) -> Iterator[Video]:
+    """Open a local file or a folder of frames, positioned before a key frame that is before `source.start`.
 
-
-@contextmanager
-def open_video(source: Source) -> Iterator[Video]:
-    """Open a local file, positioned before a key frame that is before `source.start`."""
-    with _opened(source.path) as video:
-        has_index = not video.container.format.name.startswith("mpeg")
-        lead = INTERLEAVE_SECONDS if has_index else FAR_SECONDS
-        if source.start > lead and video.container.duration and (has_index or _lands_in_time(source)):
-            video.seek(source.start - lead)
+    `track` counts the sound streams, from the default one.
+    """
+    path = Path(source.path)
+    with nullcontext(FrameFolder(path)) if path.is_dir() else open_file(source.path, track) as video:
+        if source.start > INTERLEAVE_SECONDS:
+            video.seek(source.start - INTERLEAVE_SECONDS)
         yield video
-
-
-def _lands_in_time(source: Source) -> bool:
-    """A seek in a transport stream lands between key frames, and anywhere at all if its clock jumps."""
-    with _opened(source.path) as video, suppress(av.FFmpegError):
-        video.seek(source.start - FAR_SECONDS)
-        key_frames = (p for p in video.packets(source.start) if p.is_picture and p.data.is_keyframe)
-        times = [packet.time or math.nan for packet in islice(key_frames, 2)]
-        return (
-            len(times) == 2 and source.start - 2 * FAR_SECONDS < times[0] < times[1] < source.start - INTERLEAVE_SECONDS
-        )
-    return False
 
 
 @dataclass
@@ -143,9 +65,11 @@ def scan(video: Video, source: Source) -> Timeline:
         if is_picture and data.is_keyframe:
             key_frames.append(time)
     end = max(end, untimed * video.frame_seconds)
-    stated = min((video.container.duration or 0) / av.time_base - max(video.origin, 0), span_end)
+    stated = min(video.stated_seconds, span_end)
     if end <= source.start:
         raise Unreadable(f"it ends before {source.start:g} s" if source.start else "it holds no frames")
+    if len(shown) == 1 and isinstance(video, VideoFile) and video.container.format.name == "jpeg_pipe":
+        raise Unreadable("it is a single picture, not a video")
     share = (end - source.start) / (stated - source.start) if stated > end + 1 else 1.0
     frames = np.sort(shown)
     frames = frames if (np.diff(frames) > 0).all() else frames[:0]

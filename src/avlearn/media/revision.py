@@ -1,0 +1,55 @@
+"""Telling the clips whose stored results from version 0.2.0 are still right from those that are now read otherwise."""
+
+import av
+
+from avlearn.media.colour import Colours
+from avlearn.media.decode import audible_track, blaming_the_file, read_clip, sound_picker
+from avlearn.media.grid import Source, Unreadable
+from avlearn.media.orientation import Orientation
+from avlearn.media.streams import pictures
+from avlearn.media.video import FAR_SECONDS, Packet
+from avlearn.media.video_file import LATER_CONTAINERS, VideoFile
+
+
+@blaming_the_file()
+def revision(source: Source) -> int:
+    """0 if version 0.2.0 read this clip as `decode` does, and otherwise 1. Decodes the sound, but only one frame."""
+    with read_clip(source) as (video, _, seconds, packets):
+        if not isinstance(video, VideoFile):
+            return 1
+        sound, frame = sound_picker(video, source, seconds), None
+        for packet in packets:
+            if not packet.is_picture:
+                sound.feed(packet)
+            elif frame is None:
+                frame = _first_frame(video, packet)
+        sound.finish()
+        if (frame := frame or _first_frame(video, None)) is None:
+            raise Unreadable("none of its frames can be decoded")
+        return int(
+            video.container.format.name in LATER_CONTAINERS.split(",")
+            or video.picture.index != pictures(video.container)[0].index
+            or Orientation.of(frame).is_reflected
+            or frame.interlaced_frame
+            or Colours.of(frame) is not None
+            or sound.would_cancel
+            or _clock_breaks(video, source)
+            or audible_track(source, video, sound) is not sound
+        )
+
+
+def _first_frame(video: VideoFile, packet: Packet | None) -> av.VideoFrame | None:
+    data = packet.data if packet else None
+    if data and data.is_discard:  # without its flag, or all that an edit list hides would be decoded first
+        data = av.Packet(bytes(data))
+    try:
+        return next(iter(video.picture.codec_context.decode(data)), None)
+    except av.FFmpegError:
+        return None
+
+
+def _clock_breaks(video: VideoFile, source: Source) -> bool:
+    if video.clock.mended_at is not None:
+        return True
+    # Late spans were found by their timestamps, which a recording after them may have too.
+    return video.is_broadcast and source.start > FAR_SECONDS and video.breaks_anywhere()

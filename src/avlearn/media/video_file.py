@@ -1,0 +1,189 @@
+"""Opening a video file, and reading its packets on a steady clock."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice, tee
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+from av.container import InputContainer
+
+from avlearn.media.clock import Clock
+from avlearn.media.grid import Unreadable
+from avlearn.media.local_file import LocalFile
+from avlearn.media.streams import by_preference, moving_picture, pictures
+from avlearn.media.video import FAR_SECONDS, INTERLEAVE_SECONDS, MAX_PIXELS, Packet, Video
+
+# Containers that hold their own data. Playlists and the like would open other files or hosts.
+FIRST_CONTAINERS = "asf,avi,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,rm"
+# Apart from the first, as clips in these have no result of revision 0.
+LATER_CONTAINERS = "apng,av1,dhav,dnxhd,dv,h261,h263,jpeg_pipe,mjpeg,mpjpeg,obu,swf,vc1,vvc,wtv,yuv4mpegpipe"
+# Transport and program streams have no index, and their timestamps are whatever the recorder's clock said.
+BROADCAST_CONTAINERS = ("mpegts", "mpeg")
+LOOK_AHEAD_PACKETS = 1000
+
+
+class Landmark(NamedTuple):
+    """A key frame from which a stream without an index can be read."""
+
+    time: float
+    position: int
+    offset: float  # of the clock
+
+
+@lru_cache(16)
+def _known_landmarks(*identity: object) -> list[Landmark]:
+    """Filled as a file is read, so that its many spans do not each cost all that comes before them."""
+    return []
+
+
+@dataclass
+class VideoFile(Video):
+    container: InputContainer
+    path: str
+    track: int  # of sound, in order of preference
+
+    def __post_init__(self) -> None:
+        self.is_broadcast = self.container.format.name in BROADCAST_CONTAINERS
+        self.clock = Clock(can_jump=self.is_broadcast)
+
+    @property
+    def sound_tracks(self) -> int:
+        return len(by_preference(self.container.streams.audio))
+
+    @property
+    def stated_seconds(self) -> float:
+        if self.clock.mended_at is not None:
+            return 0.0
+        return (self.container.duration or 0) / av.time_base - max(self.origin, 0)
+
+    @property
+    def joined_pixel_shape(self) -> float | None:
+        if not self.is_broadcast or self.clock.mended_at is None:
+            return None
+        return float(self.picture.codec_context.sample_aspect_ratio or 1)
+
+    def seek(self, seconds: float) -> None:
+        if self.is_broadcast:
+            self._go_to(self._landmark_before(seconds))
+        elif self.container.duration and self.container.format.name != "mpegvideo":  # whose length is a guess
+            self.container.seek(int((self.origin + seconds) * av.time_base))
+
+    def _go_to(self, landmark: Landmark | None) -> None:
+        if landmark:
+            self.container.seek(landmark.position, unsupported_byte_offset=True)
+            self.clock = Clock(can_jump=True, offset=landmark.offset, time=landmark.time)
+
+    def breaks_anywhere(self) -> bool:
+        last = self._landmark_before(math.inf)
+        with open_file(self.path, self.track) as scout:
+            scout._landmarks(last, math.inf)
+            return scout.clock.mended_at is not None
+
+    def _landmark_before(self, seconds: float) -> Landmark | None:
+        """Only reading up to a time shows where it is, since the clock may have jumped anywhere before."""
+        status = Path(self.path).stat()
+        known = _known_landmarks(self.path, self.track, status.st_ino, status.st_size, status.st_ctime_ns)
+        if not known or known[-1].time < seconds:
+            with open_file(self.path, self.track) as scout:
+                known[:] = known + scout._landmarks(known[-1] if known else None, seconds)
+        return max((landmark for landmark in known if landmark.time <= seconds), default=None)
+
+    def _landmarks(self, start: Landmark | None, end: float) -> list[Landmark]:
+        self._go_to(start)
+        found, breaks, latest = list[Landmark](), set[float | None](), start.time if start else 0.0
+        for data, is_picture, time, _ in self.packets(end + INTERLEAVE_SECONDS):
+            breaks.add(self.clock.mended_at)
+            if is_picture and data.is_keyframe and data.pos and time and latest + 1 <= time <= end + INTERLEAVE_SECONDS:
+                found.append(Landmark(latest := time, data.pos, self.clock.offset(is_picture)))
+        # Near a break the two streams can be on different clocks.
+        return [each for each in found if all(at is None or abs(each.time - at) > INTERLEAVE_SECONDS for at in breaks)]
+
+    def packets(self, end: float | None) -> Iterator[Packet]:
+        unfinished = {stream.index for stream in (self.picture, self.sound) if stream}
+        for packet in self._steady_packets(sorted(unfinished)):
+            if end is not None and (packet.time or 0) > end + INTERLEAVE_SECONDS:
+                unfinished.discard(packet.data.stream_index)
+                # The other stream may have ended, and reading on would make each span cost the whole file.
+                if not unfinished or (packet.time or 0) > end + FAR_SECONDS:
+                    return
+            else:
+                yield packet
+
+    def _steady_packets(self, indices: list[int]) -> Iterator[Packet]:
+        """Timestamps are mended in the packets themselves, so that the decoded frames have them too."""
+        # A packet makes a new Fraction each time that it is asked for its own time base.
+        time_bases = {index: (self.container.streams[index].time_base or 0).as_integer_ratio() for index in indices}
+        picture, origin, clock, frame_seconds = self.picture.index, self.origin, self.clock, self.frame_seconds
+        demuxed = tee(self._demuxed(indices), 1)[0] if self.is_broadcast else self._demuxed(indices)
+        for data in demuxed:
+            index, pts, dts = data.stream_index, data.pts, data.dts
+            is_picture, stamp = index == picture, dts if pts is None else pts
+            numerator, denominator = time_bases[index]
+            length = (data.duration or 0) * numerator / denominator
+            if stamp is None or not numerator:
+                yield Packet(data, is_picture, None, length)
+                continue
+            time = stamp * numerator / denominator - origin
+            if dts is None or data.is_discard:  # an edit list steps back for frames that it does not show
+                offset = clock.offset(is_picture)
+            else:
+                decoded, lasts = dts * numerator / denominator - origin, length or is_picture * frame_seconds
+                if self.is_broadcast and clock.is_stray(decoded, time, lasts, self._ahead(demuxed)):
+                    data.pts = pts = stamp = dts + (data.duration or 0)
+                    time = decoded + length
+                offset = clock.advance(is_picture, decoded, time, lasts, data.is_keyframe)
+            if offset:
+                ticks = round(offset * denominator / numerator)
+                data.pts, data.dts = (None if each is None else each + ticks for each in (pts, dts))
+                time = (stamp + ticks) * numerator / denominator - origin
+            yield Packet(data, is_picture, time, length)
+
+    def _demuxed(self, indices: list[int]) -> Iterator[av.Packet]:
+        with suppress(av.FFmpegError):
+            yield from filter(attrgetter("size"), self.container.demux(streams=indices))
+
+    def _ahead(self, demuxed: Iterator[av.Packet]) -> Iterator[tuple[bool, float]]:
+        """A copy of a `tee` reads on without using up the original."""
+        for data in islice(copy(demuxed), LOOK_AHEAD_PACKETS):
+            if data.dts is not None and data.time_base:
+                yield data.stream_index == self.picture.index, float(data.dts * data.time_base) - self.origin
+
+
+@contextmanager
+def _container(path: str) -> Iterator[InputContainer]:
+    options = {
+        "protocol_whitelist": "none",
+        "format_whitelist": f"{FIRST_CONTAINERS},{LATER_CONTAINERS}",
+        "merge_pmt_versions": "1",  # joined transport streams may number their streams differently
+    }
+    with LocalFile(path) as file, av.open(file, "r", options=options, metadata_errors="ignore") as container:
+        yield container
+
+
+def _picture(container: InputContainer, path: str) -> av.VideoStream:
+    choices = {stream.index: stream for stream in by_preference(pictures(container))}
+    if not choices:
+        raise Unreadable("its picture is in an unknown format" if pictures(container) else "it has no picture")
+    if len(choices) == 1:
+        return choices.popitem()[1]
+    with _container(path) as spare:
+        return choices[moving_picture(spare)]
+
+
+@contextmanager
+def open_file(path: str, track: int) -> Iterator[VideoFile]:
+    with _container(path) as container:
+        picture, sounds = _picture(container, path), by_preference(container.streams.audio)
+        if picture.width * picture.height > MAX_PIXELS:
+            raise Unreadable(f"its {picture.width}×{picture.height} frames are over the limit of 8192×8192")
+        picture.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # frames can grow midway
+        picture.codec_context.thread_count = 1  # clips are decoded in parallel instead
+        origin = (container.start_time or 0) / av.time_base
+        yield VideoFile(picture, sounds[track] if sounds else None, origin, container, path, track)

@@ -33,7 +33,8 @@ def test_the_workflow_gives_the_reference_networks_features(paper_features, tmp_
 
     # At 1.25 s, each snippet is one frame; the sound's 15,600-sample patches are kept inside its 20,000.
     starts = np.clip(1000 + 2000 * np.arange(10) - 7800, 0, 20_000 - 15_600)
-    stacks = scaled(decoded.frames_128x171_112x112_bilinear, [0.43216, 0.394666, 0.37645], [0.22803, 0.22145, 0.216989])
+    video_frames = decoded.frames_128x171_112x112_bilinear_no_antialias
+    stacks = scaled(video_frames, [0.43216, 0.394666, 0.37645], [0.22803, 0.22145, 0.216989])
     inputs = {
         "vggish": torch.cat(
             [vggish_input.waveform_to_examples(decoded.sound.values[s : s + 15_600], 16000) for s in starts]

@@ -42,7 +42,8 @@ class VideoResNet(VideoExtractor):
     @classmethod
     def describe(cls, model: str, read_config: ReadConfig) -> tuple[Pixels, dict[str, Any]]:
         mean, std = (0.43216, 0.394666, 0.37645), (0.22803, 0.22145, 0.216989)
-        return Pixels(geometry=Geometry((128, 171), (112, 112)), frames=8, mean=mean, std=std), {"name": model}
+        geometry = Geometry((128, 171), (112, 112), "bilinear_no_antialias")  # as its weights were trained
+        return Pixels(geometry=geometry, frames=8, mean=mean, std=std), {"name": model}
 
     def build(self, state: dict[str, Tensor]) -> nn.Module:
         return _headless(self.backbone, state)

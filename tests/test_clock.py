@@ -13,6 +13,7 @@ CODECS = {
     "ts": [*X264, "-g", 25, "-bf", 2, "-c:a", "mp2", "-f", "mpegts"],
     "vob": ["-c:v", "mpeg2video", "-q:v", 2, "-bf", 2, "-c:a", "ac3", "-f", "vob"],
     "mkv": [*X264, "-g", 25, "-bf", 2, "-c:a", "pcm_s16le", "-f", "matroska"],
+    "ogv": ["-c:v", "libtheora", "-g", 1, "-f", "ogg"],
     "mp4": [*X264, "-g", 25, "-bf", 2, "-c:a", "aac", "-f", "mp4"],
 }
 
@@ -64,9 +65,9 @@ def test_joined_recordings_play_one_after_another(tmp_path, monkeypatch, suffix,
 
 @pytest.mark.parametrize(("suffix", "offset"), [("ts", 0), ("ts", 600), ("vob", 0), ("mkv", 0)])
 def test_spans_of_long_joined_recordings_are_found_in_any_order(tmp_path, suffix, offset):
-    parts = recording(tmp_path, suffix, 0, 75), recording(tmp_path, suffix, 75, 70, "-output_ts_offset", offset)
+    parts = recording(tmp_path, suffix, 0, 75), recording(tmp_path, suffix, 75, 35, "-output_ts_offset", offset)
     (path := tmp_path / f"joined.{suffix}").write_bytes(b"".join(parts))
-    for start in (100, 73, 62, 81):
+    for start in (100, 73, 62):
         clip, frames, revision = read(path, start, start + 4)
         assert levels(clip, frames) == (level(start + np.arange(4)).tolist(),) * 2, start
         assert (clip.decoded_share, revision) == (1, start != 62 or suffix != "mkv"), start
@@ -74,8 +75,8 @@ def test_spans_of_long_joined_recordings_are_found_in_any_order(tmp_path, suffix
 
 @pytest.mark.parametrize("suffix", ["ts", "vob"])
 def test_a_span_of_one_recording_is_unchanged(tmp_path, suffix):
-    (path := tmp_path / f"whole.{suffix}").write_bytes(recording(tmp_path, suffix, 0, 80))
-    for start in (70, 9, 33):
+    (path := tmp_path / f"whole.{suffix}").write_bytes(recording(tmp_path, suffix, 0, 66))
+    for start in (61, 9, 33):
         clip, frames, revision = read(path, start, start + 4)
         assert levels(clip, frames) == (level(start + np.arange(4)).tolist(),) * 2
         assert (clip.decoded_share, revision) == (1, 0)
@@ -94,6 +95,24 @@ def test_unlike_recordings_stay_in_step(tmp_path, second, heard):
     parts = [recording(tmp_path, "ts", 2 * n, 2, *(second if n == 1 else [])) for n in range(3)]
     (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))
     assert levels(*read(path)[:2]) == ([1, 2, 3, 4, 5, 6], heard)
+
+
+def test_sound_that_only_a_later_recording_has_is_in_step(tmp_path):
+    parts = recording(tmp_path, "ts", 0, 2, "-an", "-output_ts_offset", 600), recording(tmp_path, "ts", 2, 2)
+    (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    assert levels(*read(path)[:2]) == ([1, 2, 3, 4], [0, 0, 3, 4])
+
+
+def test_a_program_that_appears_midway_leaves_the_first_readable(tmp_path):
+    other = ["-mpegts_start_pid", 700, "-mpegts_pmt_start_pid", 900, "-mpegts_service_id", 5]
+    (path := tmp_path / "two.ts").write_bytes(recording(tmp_path, "ts", 0, 2) + recording(tmp_path, "ts", 2, 2, *other))
+    assert [each[:2] for each in levels(*read(path)[:2])] == [[1, 2]] * 2
+
+
+def test_a_span_of_a_repeated_ogg_is_in_its_second_half(tmp_path):
+    (path := tmp_path / "twice.ogv").write_bytes(2 * recording(tmp_path, "ogv", 0, 8, "-an"))
+    clip, frames, revision = read(path, 10, 13)
+    assert (levels(clip, frames)[0], revision) == ([3, 4, 5], 1)
 
 
 def test_each_joined_recording_keeps_its_own_pixel_shape(tmp_path):

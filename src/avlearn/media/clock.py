@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from avlearn.media.video import INTERLEAVE_SECONDS
+from avlearn.media.video import FAR_SECONDS, INTERLEAVE_SECONDS
 
 # A stream that steps back by more than this has restarted.
 STEP_SECONDS = 0.25
@@ -68,7 +68,9 @@ class Clock:
             return other
         time = decoded + track.offset
         if self._can_jump:
-            is_broken = not track.last < time < self._reached + JUMP_SECONDS
+            # A stream that first appears in a later recording has no past of its own to step back from.
+            floor = track.last if math.isfinite(track.last) else self._reached - FAR_SECONDS
+            is_broken = not floor < time < self._reached + JUMP_SECONDS
         else:  # decoding times may be guessed here, and are sure only at key frames
             is_broken = is_key_frame and time < track.last
         return self._reached - shown if is_broken else track.offset

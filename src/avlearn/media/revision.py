@@ -7,7 +7,7 @@ from avlearn.media.decode import audible_track, blaming_the_file, read_clip, sou
 from avlearn.media.grid import Source, Unreadable
 from avlearn.media.orientation import Orientation
 from avlearn.media.streams import pictures
-from avlearn.media.video import FAR_SECONDS, Packet
+from avlearn.media.video import FAR_SECONDS, INTERLEAVE_SECONDS, Packet
 from avlearn.media.video_file import LATER_CONTAINERS, VideoFile
 
 
@@ -52,4 +52,5 @@ def _clock_breaks(video: VideoFile, source: Source) -> bool:
     if video.clock.mended_at is not None:
         return True
     # Late spans were found by their timestamps, which a recording after them may have too.
-    return video.is_broadcast and source.start > FAR_SECONDS and video.breaks_anywhere()
+    lead = FAR_SECONDS if video.is_broadcast else INTERLEAVE_SECONDS
+    return source.start > lead and video.repeats_or_skips_times()

@@ -1,11 +1,10 @@
 """Opening a video file, and reading its packets on a steady clock."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from itertools import islice, tee
 from operator import attrgetter
 from pathlib import Path
@@ -22,7 +21,7 @@ from avlearn.media.video import FAR_SECONDS, INTERLEAVE_SECONDS, MAX_PIXELS, Pac
 
 # Containers that hold their own data. Playlists and the like would open other files or hosts.
 FIRST_CONTAINERS = "asf,avi,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,rm"
-# Apart from the first, as clips in these have no result of revision 0.
+# Version 0.2.0 refused these, which `revision` has to know.
 LATER_CONTAINERS = "apng,av1,dhav,dnxhd,dv,h261,h263,jpeg_pipe,mjpeg,mpjpeg,obu,swf,vc1,vvc,wtv,yuv4mpegpipe"
 # Transport and program streams have no index, and their timestamps are whatever the recorder's clock said.
 BROADCAST_CONTAINERS = ("mpegts", "mpeg")
@@ -37,10 +36,17 @@ class Landmark(NamedTuple):
     offset: float  # of the clock
 
 
+@dataclass
+class _Learnt:
+    """What reading a file has shown, so that its many spans do not each cost all that comes before them."""
+
+    landmarks: list[Landmark] = field(default_factory=list)
+    breaks: bool | None = None
+
+
 @lru_cache(16)
-def _known_landmarks(*identity: object) -> list[Landmark]:
-    """Filled as a file is read, so that its many spans do not each cost all that comes before them."""
-    return []
+def _learnt_of(*identity: object) -> _Learnt:
+    return _Learnt()
 
 
 @dataclass
@@ -72,7 +78,9 @@ class VideoFile(Video):
     def seek(self, seconds: float) -> None:
         if self.is_broadcast:
             self._go_to(self._landmark_before(seconds))
-        elif self.container.duration and self.container.format.name != "mpegvideo":  # whose length is a guess
+            return
+        has_length = self.container.duration and self.container.format.name != "mpegvideo"  # whose length is a guess
+        if has_length and not self.repeats_or_skips_times():
             self.container.seek(int((self.origin + seconds) * av.time_base))
 
     def _go_to(self, landmark: Landmark | None) -> None:
@@ -80,19 +88,26 @@ class VideoFile(Video):
             self.container.seek(landmark.position, unsupported_byte_offset=True)
             self.clock = Clock(can_jump=True, offset=landmark.offset, time=landmark.time)
 
-    def breaks_anywhere(self) -> bool:
-        last = self._landmark_before(math.inf)
-        with open_file(self.path, self.track) as scout:
-            scout._landmarks(last, math.inf)
-            return scout.clock.mended_at is not None
+    @cached_property
+    def _learnt(self) -> _Learnt:
+        status = Path(self.path).stat()
+        return _learnt_of(self.path, self.track, status.st_ino, status.st_size, status.st_ctime_ns)
+
+    def repeats_or_skips_times(self) -> bool:
+        """Whether a seek by timestamp can go astray. A container with an index seeks within its first recording."""
+        if not self.is_broadcast and self.container.format.name != "ogg":
+            return False
+        if self._learnt.breaks is None:
+            with open_file(self.path, self.track) as scout:
+                self._learnt.breaks = any(scout.clock.mended_at is not None for _ in scout.packets(None))
+        return self._learnt.breaks
 
     def _landmark_before(self, seconds: float) -> Landmark | None:
         """Only reading up to a time shows where it is, since the clock may have jumped anywhere before."""
-        status = Path(self.path).stat()
-        known = _known_landmarks(self.path, self.track, status.st_ino, status.st_size, status.st_ctime_ns)
+        known = self._learnt.landmarks
         if not known or known[-1].time < seconds:
             with open_file(self.path, self.track) as scout:
-                known[:] = known + scout._landmarks(known[-1] if known else None, seconds)
+                self._learnt.landmarks = known = known + scout._landmarks(known[-1] if known else None, seconds)
         return max((landmark for landmark in known if landmark.time <= seconds), default=None)
 
     def _landmarks(self, start: Landmark | None, end: float) -> list[Landmark]:
@@ -146,7 +161,7 @@ class VideoFile(Video):
             yield Packet(data, is_picture, time, length)
 
     def _demuxed(self, indices: list[int]) -> Iterator[av.Packet]:
-        with suppress(av.FFmpegError):
+        with suppress(av.FFmpegError, IndexError):  # PyAV's, at the end of a file in which new streams appeared
             yield from filter(attrgetter("size"), self.container.demux(streams=indices))
 
     def _ahead(self, demuxed: Iterator[av.Packet]) -> Iterator[tuple[bool, float]]:

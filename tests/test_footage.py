@@ -106,12 +106,15 @@ def long_one(tmp_path_factory):
         ("short_from_the_start.mkv", ["-ss", 11.03, "-t", 2, "-vf", "scale=64:48"]),
         ("long_from_the_middle.mp4", ["-ss", 52.3, "-vf", "scale=200:100", "-preset", "ultrafast"]),
         ("grey.avi", ["-t", 5, "-vf", "format=gray", "-c:v", "mpeg4", "-q:v", 5]),
+        ("raw.h264", ["-t", 5, "-r", 25]),
+        ("frames/%d.jpg", ["-ss", 3, "-t", 2, "-r", 30]),
         ("brighter.ts", ["-t", 5, "-vf", "eq=brightness=0.04:contrast=1.1", "-r", 25]),
     ],
 )
 def test_an_export_shows_the_same_footage_and_another_stretch_does_not(long_one, tmp_path, name, arguments):
+    (tmp_path / "frames").mkdir()
     ffmpeg("-i", long_one, "-an", *arguments, tmp_path / name)
-    export = probe(Source(str(tmp_path / name))).fingerprint
+    export = probe(Source(str(tmp_path / name.partition("/")[0]))).fingerprint
     assert footage_likeness(export, probe(Source(str(long_one))).fingerprint) == Likeness.SAME_FOOTAGE
     assert footage_likeness(export, probe(Source(str(long_one), 20, 45)).fingerprint) == Likeness.NONE
 

@@ -14,9 +14,9 @@ from safetensors.numpy import save
 from avlearn.files import write_bytes
 from avlearn.footage.fingerprint import FINGERPRINT_VERSION, HEAD_TICKS, Fingerprint, fingerprint
 from avlearn.hashing import digest
-from avlearn.media.decode import revision
 from avlearn.media.glimpses import glimpses
 from avlearn.media.grid import DECODE_VERSION, FPS, Source, Unreadable
+from avlearn.media.revision import revision
 
 SAVE_SECONDS, SAVE_CLIPS = 60, 2000
 

@@ -9,7 +9,8 @@ import numpy as np
 from avlearn.media.decode import blaming_the_file
 from avlearn.media.grid import Geometry, Source, Unreadable
 from avlearn.media.scaling import Scaler
-from avlearn.media.timeline import INTERLEAVE_SECONDS, MAX_HOURS, open_video
+from avlearn.media.timeline import MAX_HOURS, open_video
+from avlearn.media.video import INTERLEAVE_SECONDS
 
 GEOMETRY = Geometry((64, 64), (64, 64))
 # The least time between frames that are kept, in the start and after it.
@@ -22,7 +23,8 @@ def glimpses(source: Source, dense_seconds: float) -> tuple[np.ndarray, np.ndarr
     times, frames, span = list[float](), [], min((source.end or math.inf) - source.start, MAX_HOURS * 3600)
     with open_video(source) as video:
         codec, scaler = video.picture.codec_context, Scaler(GEOMETRY, video.picture)
-        codec.options |= {"skip_loop_filter": "all"}  # blocks do not show at this size
+        if codec.name in ("h264", "hevc"):
+            codec.options |= {"skip_loop_filter": "all"}  # blocks do not show at this size
         time_base, shown, fed = float(video.picture.time_base or 0), -math.inf, -math.inf
 
         def feed(packet: av.Packet | None) -> None:
@@ -38,6 +40,8 @@ def glimpses(source: Source, dense_seconds: float) -> tuple[np.ndarray, np.ndarr
 
         for packet in (packet for packet in video.packets(source.end) if packet.is_picture):
             time = (shown if packet.time is None else packet.time) - source.start
+            if video.frames_stand_alone and time < (times[-1] + DENSE_SECONDS if times else 0):
+                continue
             if time < min(dense_seconds, span) + 1:
                 # Frames that no other refers to can be left out if the rest have times of their own, and are many.
                 is_spare = times and packet.data.pts is not None and video.frame_seconds < DENSE_SECONDS

@@ -40,10 +40,10 @@ def steps(on_gpu: bool) -> list[Step]:
 def run(step: Step, seconds: float, log: Path) -> list[str]:
     started = time.monotonic()
     with log.open("w") as output:
-        command = [sys.executable, "-u", *step.arguments.split()]
+        command = [sys.executable, "-u", "-X", "faulthandler", *step.arguments.split()]
         process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT, start_new_session=True)
         try:
-            outcome = "failed" if process.wait(seconds) else "done"
+            outcome = f"failed ({status})" if (status := process.wait(seconds)) else "done"
         except subprocess.TimeoutExpired:
             outcome = "out of time"
         finally:

@@ -69,15 +69,13 @@ def cuts(table, folder, seed):
         length = min(pick.choice([1, 2, 3, 4]), 0.55 * whole)
         shift = length * pick.uniform(0.15, 0.7)
         start = pick.uniform(0, whole - length - shift)
-        command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-v", "error", "-i", table.parent / clip.path]
         for cut in range(2):
-            form = f"-an -vf scale={pick.choice(SIZES)}{pick.choice(RATES)} -c:v {pick.choice(CODECS)}"
-            command += [
-                *f"-ss {start + cut * shift:.3f} -t {length:.3f} {form}".split(),
-                folder / f"{number}_{cut}.mp4",
-            ]
+            source = [*f"-nostdin -v error -ss {start + cut * shift:.3f} -i".split(), table.parent / clip.path]
+            form = f"-t {length:.3f} -an -vf scale={pick.choice(SIZES)}{pick.choice(RATES)} -c:v {pick.choice(CODECS)}"
+            subprocess.run(
+                [imageio_ffmpeg.get_ffmpeg_exe(), *source, *form.split(), folder / f"{number}_{cut}.mp4"], check=True
+            )
             rows.append(f'{number}_{cut}.mp4,"{clip.label}",{number}')
-        subprocess.run(command, check=True)
     (folder / "clips.csv").write_text("\n".join(rows))
     siblings(folder / "clips.csv")
 

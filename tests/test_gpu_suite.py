@@ -11,7 +11,7 @@ def test_the_steps_go_on_past_a_failure_and_a_hang(tmp_path):
     for name, script in scripts.items():
         (tmp_path / name).write_text(script)
     rows = run_all([Step(name, 1, str(tmp_path / name), "^rate.*") for name in scripts], 4, tmp_path / "logs")
-    assert [row[1] for row in rows] == ["failed", "out of time", "done"]
+    assert [row[1] for row in rows] == ["failed (1)", "out of time", "done"]
     assert (rows[0][3], rows[2][3]) == ("rate 1\nValueError: no good", "rate 3")
     child = int(rows[1][3].split()[1])
     assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE

@@ -14,6 +14,7 @@ import torch
 from platformdirs import user_cache_path
 from torch import Tensor, nn
 
+from avlearn.extractors.own_length import AtOwnLength, trimmed
 from avlearn.files import atomic
 
 # Importing OpenVINO reports to Intel unless this package fails to import, which selects a stub.
@@ -74,16 +75,24 @@ class CpuRunner:
                 self.reduced_precision = None
                 return network
         model = self._core.read_model(self._converted / "network.xml")
-        return self._load_reduced(model) if reduced else self._load(model, reduced=False)
+        infer = self._load_reduced(model) if reduced else self._load(model, reduced=False)
+        return (lambda row: infer(trimmed(row))) if model.input().get_partial_shape().is_dynamic else infer
 
     def _convert(self, network: nn.Module, example: Tensor) -> bool:
         """Cache the network if OpenVINO can express it and computes what torch does."""
-        expected = network(example)
+        examples, shape = [example], list(example.shape)
+        if isinstance(network, AtOwnLength):  # tracing can fix a length in the graph, which only another one shows
+            random = torch.Generator().manual_seed(0)
+            examples, shape = [torch.randn(1, length, generator=random) for length in network.trial_lengths], [1, -1]
+            network = network.network
+        expected = [network(each) for each in examples]
         try:
             with warnings.catch_warnings(action="ignore"), torch.no_grad():
-                model = openvino.convert_model(network, example_input=example, input=list(example.shape))
-            if not (self._load(model, reduced=False)(example) - expected).norm() <= 1e-3 * expected.norm():
-                raise ValueError("its output differs from torch's")
+                model = openvino.convert_model(network, example_input=examples[0], input=shape)
+            infer = self._load(model, reduced=False)
+            for each, output in zip(examples, expected, strict=True):
+                if not (infer(each) - output).norm() <= 1e-3 * output.norm():
+                    raise ValueError("its output differs from torch's")
         except Exception as error:  # OpenVINO's errors share no base class
             log.warning("%s runs in torch, which is slower. Converting it failed: %.200s", self._converted.name, error)
             return False

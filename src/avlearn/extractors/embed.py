@@ -25,7 +25,7 @@ from avlearn.extractors.families.base import Extractor
 from avlearn.extractors.motion import MotionExtractor
 from avlearn.extractors.pieces import PieceExtractor
 from avlearn.extractors.precision import CheckedRunner, Runner
-from avlearn.extractors.resolve import current_version
+from avlearn.extractors.resolve import check_computable
 from avlearn.extractors.weights import find_weights
 from avlearn.media.decoder import Decoder
 from avlearn.media.grid import DecodedClip, Source, Unreadable
@@ -122,8 +122,7 @@ class Embedder:
         self._precisions = precisions or {}
         self._needs_flow = any(backbone.needs_flow for backbone in backbones)
         for backbone in backbones:
-            if backbone.family not in FAMILIES or backbone.version != current_version(backbone.family, backbone.stream):
-                raise UserError(f"This release of avlearn cannot compute the recorded features of {backbone.name}.")
+            check_computable(backbone)
         self._backbones, self._weights_dir, self._device, self._threads = backbones, weights_dir, device, threads
 
     def __enter__(self) -> Self:

@@ -25,7 +25,7 @@ class PieceExtractor(Extractor):
         return self._family.network(weights)
 
     def rows(self, clip: DecodedClip) -> Tensor:
-        return self._family.rows(replace(clip, seconds=SNIPPETS))
+        return self._family.rows(replace(clip, seconds=SNIPPETS) if self._family.takes_padding else clip)
 
     def snippets(self, outputs: Tensor, clip: DecodedClip) -> Tensor:
         steps = self._family.steps(outputs, replace(clip, seconds=SNIPPETS))

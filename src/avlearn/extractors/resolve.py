@@ -19,8 +19,8 @@ def resolve(
     if not is_builtin and "/" not in choice.model:
         choice = choice.model_copy(update={"model": _timm_repo(choice.model)})
 
-    def read_config(filename: str) -> dict[str, Any]:
-        config: dict[str, Any] = read_json(hub_file(choice.model, filename, folder))
+    def read_config(*filenames: str) -> dict[str, Any]:
+        config: dict[str, Any] = read_json(hub_file(choice.model, filenames, folder))
         return config
 
     kind: Stream = "image" if stream in MOTION_STREAMS else stream
@@ -41,7 +41,7 @@ def resolve(
         choice=choice,
         stream=stream,
         family=family,
-        version=current_version(family, stream),
+        version=current_version(family, stream, architecture),
         sha256=sha256,
         official=official,
         precision=precision,
@@ -50,8 +50,23 @@ def resolve(
     )
 
 
-def current_version(family: str, stream: Stream) -> tuple[int, ...]:
-    return DECODE_VERSION, FAMILIES[family].version, *([FLOW_VERSION] if stream in MOTION_STREAMS else [])
+def current_version(family: str, stream: Stream, architecture: dict[str, Any]) -> tuple[int, ...]:
+    own = FAMILIES[family].version + len(FAMILIES[family].corrections(architecture))
+    return DECODE_VERSION, own, *([FLOW_VERSION] if stream in MOTION_STREAMS else [])
+
+
+def check_computable(backbone: Backbone) -> None:
+    """Refuse a record, as from a model file, whose features this release would compute differently."""
+    if family := FAMILIES.get(backbone.family):
+        if backbone.version == current_version(backbone.family, backbone.stream, backbone.architecture):
+            return
+        if since := family.corrections(backbone.architecture)[backbone.version[1] - family.version :]:
+            raise UserError(
+                f"This model must be learnt again. The release of avlearn that made it computed wrong features with "
+                f"{backbone.choice.model}: it {' and '.join(since)}. The right ones do not fit what the model learnt.\n"
+                "Run `avlearn learn` on its videos without --from, or run the workflow that made it again."
+            )
+    raise UserError(f"This release of avlearn cannot compute the recorded features of {backbone.name}.")
 
 
 def _hub_family(config: dict[str, Any], stream: Stream) -> str:

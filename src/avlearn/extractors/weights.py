@@ -1,5 +1,6 @@
 """Finding weight files: in the user's folder, else in a cache, else at their official source."""
 
+from collections.abc import Sequence
 from functools import partial
 from http.client import HTTPException
 from pathlib import Path
@@ -7,9 +8,11 @@ from urllib.request import urlopen
 
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import RemoteEntryNotFoundError
 
 from avlearn.config.features import BackboneChoice
 from avlearn.errors import UserError
+from avlearn.extractors.checkpoints import checkpoint_sha256, files_of
 from avlearn.files import atomic
 from avlearn.hashing import file_sha256
 from avlearn.progress import progress
@@ -24,7 +27,9 @@ URLS = {
     "r3d_18": "https://download.pytorch.org/models/r3d_18-b3b3357e.pth",
 }
 TIMEOUT_SECONDS = 15
-HUB_WEIGHTS = "model.safetensors"
+HUB = "https://huggingface.co"
+# In the order that transformers prefers them.
+HUB_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
 # The presets' hub models. Any other is taken as the hub serves it, and its hash is recorded.
 HUB_SHA256 = {
     "facebook/dinov2-base": "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
@@ -41,15 +46,37 @@ def official_hash(model: str) -> str:
     return Path(URLS[model]).stem.rpartition("-")[2] if model in URLS else HUB_SHA256.get(model, "")
 
 
-def hub_file(repo: str, filename: str, folder: Path) -> Path:
-    local = folder / repo / filename
-    if local.is_file():
+def hub_file(repo: str, filenames: Sequence[str], folder: Path) -> Path:
+    """The first of these files in the user's folder, or else the first that the hub has."""
+    if local := next((folder / repo / name for name in filenames if (folder / repo / name).is_file()), None):
         return local
-    cached = try_to_load_from_cache(repo, filename)
-    try:
-        return Path(cached if isinstance(cached, str) else hf_hub_download(repo, filename))
-    except Exception as error:  # the client's errors share no base class
-        raise _missing(repo, f"https://huggingface.co/{repo}/resolve/main/{filename}", local, error) from None
+    failure = None
+    for name in filenames:
+        cached = try_to_load_from_cache(repo, name)
+        if isinstance(cached, str):
+            return Path(cached)
+        if cached is None and failure is None:  # any other answer is a note that the hub lacks the file
+            try:
+                return Path(hf_hub_download(repo, name))
+            except RemoteEntryNotFoundError:
+                continue
+            except Exception as error:  # the client's errors share no base class
+                failure = _missing(repo, f"{HUB}/{repo}/resolve/main/{name}", folder / repo / name, error)
+    raise failure or UserError(
+        f"{repo} has none of the files that avlearn reads ({', '.join(filenames)}), "
+        f"on the hub or in {(folder / repo).absolute()}."
+    )
+
+
+def _hub_checkpoint(repo: str, folder: Path) -> Path:
+    path = hub_file(repo, HUB_WEIGHTS[:1] if repo in HUB_SHA256 else HUB_WEIGHTS, folder)
+    for shard in files_of(path):
+        if not shard.is_file() and path.parent != folder / repo:
+            try:
+                hf_hub_download(repo, shard.name, revision=path.parent.name)  # the cache has a folder for each commit
+            except Exception as error:
+                raise _missing(repo, f"{HUB}/{repo}/resolve/{path.parent.name}/{shard.name}", shard, error) from None
+    return path
 
 
 def _url_file(model: str, folder: Path) -> Path:
@@ -79,7 +106,7 @@ def _missing(model: str, url: str, local: Path, error: Exception) -> UserError:
 
 
 def find_weights(choice: BackboneChoice, folder: Path) -> tuple[Path, str, bool]:
-    """The weight file, its checked SHA-256, and whether it is the official one."""
+    """The weight file or index of shards, its checked SHA-256, and whether it is the official one."""
     official = official_hash(choice.model)
     if choice.weights:
         named = Path(choice.weights).expanduser()
@@ -88,9 +115,9 @@ def find_weights(choice: BackboneChoice, folder: Path) -> tuple[Path, str, bool]
         if not path.is_file():
             raise UserError(f"The weights of {choice.model} should be at {named.absolute()} or {path.absolute()}.")
     else:
-        path = _url_file(choice.model, folder) if choice.model in URLS else hub_file(choice.model, HUB_WEIGHTS, folder)
+        path = _url_file(choice.model, folder) if choice.model in URLS else _hub_checkpoint(choice.model, folder)
 
-    sha256 = file_sha256(path)
+    sha256 = checkpoint_sha256(path)
     is_official = sha256.startswith(official) if official else not choice.weights
     if choice.sha256 and sha256 != choice.sha256.lower():
         raise UserError(f"{path} has the SHA-256 {sha256},\nbut {choice.model} is set to {choice.sha256}.")

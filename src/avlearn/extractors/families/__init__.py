@@ -1,10 +1,11 @@
 """The registry of backbone families. Each imports its model library only to build a network."""
 
 from avlearn.extractors.families.base import Extractor
+from avlearn.extractors.families.hub_pictures import HubImage, HubVideo
+from avlearn.extractors.families.hub_sound import HubSpectrogram, HubWaveform
 from avlearn.extractors.families.mfcc import Mfcc
 from avlearn.extractors.families.timm_image import TimmImage
 from avlearn.extractors.families.torchvision_models import TorchvisionImage, VideoResNet
-from avlearn.extractors.families.transformers_hub import HubImage, HubSpectrogram, HubVideo, HubWaveform
 from avlearn.extractors.families.vggish import VGGish
 from avlearn.extractors.families.whisper import Whisper
 

@@ -1,23 +1,23 @@
 """What a family of backbones provides, and the parts that each kind of input shares."""
 
-import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from avlearn.config.features import Stream
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, Pixels
+from avlearn.extractors.checkpoints import read_state
 from avlearn.media.grid import SNIPPETS, DecodedClip, slots_for
 
-ReadConfig = Callable[[str], dict[str, Any]]
+
+class ReadConfig(Protocol):
+    def __call__(self, *filenames: str) -> dict[str, Any]:
+        """The first of these JSON files that a hub model has."""
 
 
 class Extractor(ABC):
@@ -26,14 +26,21 @@ class Extractor(ABC):
     stream: ClassVar[Stream]
     # Part of the stored features' identity. Raise it when a change alters what the family computes.
     version: ClassVar[int] = 1
+    # Whether the last piece of a timeline may be shown to it padded to 10 s.
+    takes_padding: ClassVar[bool] = True
 
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
 
     @classmethod
     def describe(cls, model: str, read_config: ReadConfig) -> tuple[Pixels | None, dict[str, Any]]:
-        """The model's preprocessing and architecture. `read_config` reads a JSON file of a hub model."""
+        """The model's preprocessing and architecture."""
         return None, {}
+
+    @classmethod
+    def corrections(cls, architecture: dict[str, Any]) -> list[str]:
+        """What earlier releases did wrong with this model, oldest first. Each raises `version` for it alone."""
+        return []
 
     @abstractmethod
     def build(self, state: dict[str, Tensor]) -> nn.Module:
@@ -53,10 +60,8 @@ class Extractor(ABC):
 
     def network(self, weights: Path) -> nn.Module:
         try:
-            is_safetensors = weights.suffix == ".safetensors"
-            state = load_file(weights) if is_safetensors else torch.load(weights, "cpu", weights_only=True)
-            return self.build(state).float().eval().requires_grad_(False)
-        except (RuntimeError, KeyError, EOFError, pickle.UnpicklingError, SafetensorError) as error:
+            return self.build(read_state(weights)).float().eval().requires_grad_(False)
+        except (RuntimeError, KeyError) as error:
             raise UserError(
                 f"{weights} is not a state dict of {self.backbone.choice.model}: {str(error)[:300]}"
             ) from None

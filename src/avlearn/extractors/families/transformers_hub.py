@@ -1,25 +1,23 @@
-"""Image, video and waveform encoders of the transformers library. No code from the hub is run."""
+"""Models and preprocessors of the transformers library, made from a hub model's JSON. No code from the hub is run."""
 
+import json
 import re
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from avlearn.errors import UserError
-from avlearn.extractors.backbone import Backbone, Pixels
-from avlearn.extractors.families.base import (
-    ImageExtractor,
-    LastHiddenState,
-    ReadConfig,
-    SequenceSoundExtractor,
-    VideoExtractor,
-)
-from avlearn.media.grid import FRAMES_PER_SNIPPET, SAMPLE_RATE, DecodedClip, Geometry
+from avlearn.extractors.families.base import ReadConfig
 
-BICUBIC = 3  # as PIL numbers it
 # What a checkpoint may lack, because it is then not used.
 OPTIONAL_KEYS = ("pooler.", "masked_spec_embed", "num_batches_tracked")
+CODE_KEYS = re.compile(
+    "^_|implementation|kernel(s|_config)|quantization|auto_map|remote|^backbone$|pretrained(?!_window_sizes$)"
+)
+PREPROCESSOR_FILES = ("preprocessor_config.json", "video_preprocessor_config.json", "processor_config.json")
 
 
 def _inert(config: dict[str, Any]) -> dict[str, Any]:
@@ -27,153 +25,66 @@ def _inert(config: dict[str, Any]) -> dict[str, Any]:
     return {
         key: _inert(value) if isinstance(value, dict) else value
         for key, value in config.items()
-        if not re.search("^_|implementation|kernel(s|_config)|quantization|auto_map|remote|^backbone$|pretrained", key)
+        if not CODE_KEYS.search(key)
     }
 
 
-def _load(backbone: Backbone, state: dict[str, Tensor]) -> tuple[nn.Module, bool]:
-    """The encoder, and whether the checkpoint holds its pooler."""
+def _library() -> Any:
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    config = transformers.AutoConfig.for_model(**_inert(backbone.architecture["config"]))
-    config = getattr(config, "vision_config", config)  # CLIP and its kin: the picture's tower alone
-    model, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
-        None, config=config, state_dict=state, dtype=torch.float32, output_loading_info=True
+    return transformers
+
+
+def _parsed(config: dict[str, Any]) -> Any:
+    return _library().AutoConfig.for_model(**_inert(config))
+
+
+def encoder_config(model: str, config: dict[str, Any]) -> Any:
+    """The library's config of the encoder. For CLIP and its kin, that is the picture's tower alone."""
+    library, kind = _library(), config["model_type"]
+    if kind not in library.CONFIG_MAPPING:
+        raise UserError(f"{model} is of the type '{kind}', which transformers {library.__version__} does not have.")
+    whole = _parsed(config)
+    encoder = getattr(whole, "vision_config", whole)
+    if type(encoder) not in library.MODEL_MAPPING or encoder.is_encoder_decoder:
+        raise UserError(f"{model} is of the type '{kind}', which transformers cannot load as an encoder alone.")
+    return encoder
+
+
+def load_encoder(config: Any, state: dict[str, Tensor]) -> tuple[Any, bool]:
+    """The encoder, and whether the checkpoint holds its pooler."""
+    model, report = (
+        _library()
+        .MODEL_MAPPING[type(config)]
+        .from_pretrained(None, config=config, state_dict=state, dtype=torch.float32, output_loading_info=True)
     )
     if lacking := [key for key in report["missing_keys"] if not any(part in key for part in OPTIONAL_KEYS)]:
         raise RuntimeError(f"it lacks {', '.join(sorted(lacking))}")
     return model, not any("pooler." in key for key in report["missing_keys"])
 
 
-def _pixels(processor: dict[str, Any], frames: int) -> Pixels:
-    def pair(size: Any) -> tuple[int, int]:
-        if isinstance(size, int):
-            return size, size
-        return (size["height"], size["width"]) if "height" in size else pair(size["shortest_edge"])
-
-    size = processor["size"]
-    crop = pair(processor["crop_size"] if processor.get("do_center_crop") and "crop_size" in processor else size)
-    resize: int | tuple[int, int] = pair(size)
-    if "crop_pct" in processor:
-        resize = int(max(crop) / processor["crop_pct"])
-    elif processor.get("do_center_crop") if isinstance(size, int) else "height" not in size:
-        resize = max(*pair(size), *crop)
-    return Pixels(
-        geometry=Geometry(resize, crop, "bicubic" if processor.get("resample") == BICUBIC else "bilinear"),
-        frames=frames,
-        mean=processor["image_mean"],
-        std=processor["image_std"],
-    )
+def preprocessor_settings(read_config: ReadConfig, *parts: str) -> dict[str, Any]:
+    """A processor of several parts saves them in one file, and the first of `parts` that it has is taken."""
+    settings = read_config(*PREPROCESSOR_FILES)
+    return next((settings[part] for part in parts if isinstance(settings.get(part), dict)), settings)
 
 
-class PooledImage(nn.Module):
-    def __init__(self, model: nn.Module, has_pooler: bool) -> None:
-        super().__init__()
-        self.model, self.has_pooler = model, has_pooler
-
-    def forward(self, images: Tensor) -> Tensor:
-        output = self.model(pixel_values=images)
-        pooled = getattr(output, "pooler_output", None)
-        if self.has_pooler and pooled is not None:
-            return pooled.flatten(1)
-        hidden = output.last_hidden_state
-        if hidden.ndim == 4:
-            return hidden.mean((2, 3))
-        return hidden.mean(1) if pooled is None else hidden[:, 0]  # the class token, which the pooler would read
-
-
-class HubImage(ImageExtractor):
-    @classmethod
-    def describe(cls, model: str, read_config: ReadConfig) -> tuple[Pixels, dict[str, Any]]:
-        return _pixels(read_config("preprocessor_config.json"), 1), {"config": read_config("config.json")}
-
-    def build(self, state: dict[str, Tensor]) -> nn.Module:
-        return PooledImage(*_load(self.backbone, state))
-
-
-class PooledVideo(nn.Module):
-    """The mean token of a snippet, whose frames are repeated to the count that the model was trained on."""
-
-    def __init__(self, model: nn.Module, frames: int) -> None:
-        super().__init__()
-        self.model, self.frames = model, frames
-
-    def forward(self, stacks: Tensor) -> Tensor:
-        chosen = torch.arange(self.frames, device=stacks.device) * stacks.shape[2] // self.frames
-        return self.model(stacks.transpose(1, 2)[:, chosen]).last_hidden_state.mean(1)
-
-
-class HubVideo(VideoExtractor):
-    @classmethod
-    def describe(cls, model: str, read_config: ReadConfig) -> tuple[Pixels, dict[str, Any]]:
-        pixels = _pixels(read_config("preprocessor_config.json"), FRAMES_PER_SNIPPET)
-        config = read_config("config.json")
-        return pixels, {"config": config, "frames": config["num_frames"]}
-
-    def build(self, state: dict[str, Tensor]) -> nn.Module:
-        return PooledVideo(_load(self.backbone, state)[0], self.backbone.architecture["frames"])
-
-
-class HubWaveform(SequenceSoundExtractor):
-    """wav2vec 2.0, HuBERT, WavLM and other encoders of raw sound."""
-
-    @classmethod
-    def describe(cls, model: str, read_config: ReadConfig) -> tuple[None, dict[str, Any]]:
-        processor = read_config("preprocessor_config.json")
-        if (
-            processor.get("feature_size") != 1
-            or "num_mel_bins" in processor
-            or processor["sampling_rate"] != SAMPLE_RATE
-        ):
-            raise UserError(f"{model} is not Whisper, AST or an encoder of raw 16 kHz sound, so it is not supported.")
-        return None, {"config": read_config("config.json"), "normalize": processor.get("do_normalize", True)}
-
-    def build(self, state: dict[str, Tensor]) -> nn.Module:
-        return LastHiddenState(_load(self.backbone, state)[0])
-
-    def rows(self, clip: DecodedClip) -> Tensor:
-        sound = torch.tensor(clip.sound)
-        if self.backbone.architecture["normalize"]:
-            heard = sound[: clip.sound_samples]
-            heard.sub_(heard.mean()).div_((heard.var(correction=0) + 1e-7).sqrt())
-        return sound[None]
-
-
-class PatchesOverTime(nn.Module):
-    """AST's patch tokens averaged over frequency: [N, steps, features]."""
-
-    def __init__(self, model: Any) -> None:
-        super().__init__()
-        self.model = model
-        config = model.config
-        self.bands = (config.num_mel_bins - config.patch_size) // config.frequency_stride + 1
-        self.steps = 1000 // config.time_stride  # the rest of its input is padding
-
-    def forward(self, spectrograms: Tensor) -> Tensor:
-        patches = self.model(spectrograms).last_hidden_state[:, 2:]
-        return patches.unflatten(1, (self.bands, -1)).mean(1)[:, : self.steps]
-
-
-class HubSpectrogram(SequenceSoundExtractor):
-    """The Audio Spectrogram Transformer."""
-
-    @classmethod
-    def describe(cls, model: str, read_config: ReadConfig) -> tuple[None, dict[str, Any]]:
-        processor, config = read_config("preprocessor_config.json"), read_config("config.json")
-        if config["max_length"] < 1000:
-            raise UserError(f"{model} takes less than 10 s of sound, so it is not supported.")
-        return None, {"config": config, "mean": processor["mean"], "std": processor["std"]}
-
-    def build(self, state: dict[str, Tensor]) -> nn.Module:
-        return PatchesOverTime(_load(self.backbone, state)[0])
-
-    def rows(self, clip: DecodedClip) -> Tensor:
-        from torchaudio.compliance.kaldi import fbank
-
-        architecture, config = self.backbone.architecture, self.backbone.architecture["config"]
-        sound = torch.from_numpy(clip.sound)[None, : clip.sound_samples]
-        bands = fbank(sound, window_type="hanning", num_mel_bins=config["num_mel_bins"])
-        padded = nn.functional.pad(bands, (0, 0, 0, config["max_length"] - len(bands)))
-        return ((padded - architecture["mean"]) / (2 * architecture["std"]))[None]
+def picture_processor(model: str, config: dict[str, Any], settings: dict[str, Any]) -> Any:
+    """The processor that the library chooses, whose class has defaults and steps that the settings do not state."""
+    library = _library()
+    # For a class that it lacks, the library would fall back on the model type's usual one.
+    if (named := settings.get("image_processor_type")) and not hasattr(library, named.removesuffix("Fast")):
+        raise UserError(f"transformers has no picture processor for {model}: it needs its own, {named}.")
+    for_video = "video_processor_type" in settings and "image_processor_type" not in settings
+    auto = library.AutoVideoProcessor if for_video else library.AutoImageProcessor
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "preprocessor_config.json").write_text(json.dumps(_inert(settings)))
+        try:
+            processor = auto.from_pretrained(folder, config=_parsed(config), trust_remote_code=False)
+        except (ValueError, TypeError, AttributeError, ImportError) as error:
+            raise UserError(f"transformers has no picture processor for {model}: {str(error)[:200]}") from None
+    if isinstance(processor, library.ConvNextImageProcessor) and processor.crop_pct is None:
+        processor.crop_pct = type(processor).crop_pct  # under 384 pixels it would divide by the null
+    return processor

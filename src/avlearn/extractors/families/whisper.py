@@ -32,7 +32,9 @@ class Whisper(SequenceSoundExtractor):
     @classmethod
     def describe(cls, model: str, read_config: ReadConfig) -> tuple[None, dict[str, Any]]:
         config = read_config("config.json")
-        return None, {key: config[key] for key in ENCODER_KEYS}
+        activation = config.get("activation_function", "gelu")
+        unusual = {} if activation == "gelu" else {"activation_function": activation}
+        return None, {key: config[key] for key in ENCODER_KEYS} | unusual
 
     def build(self, state: dict[str, Tensor]) -> nn.Module:
         from transformers.models.whisper.modeling_whisper import WhisperConfig, WhisperEncoder
@@ -40,7 +42,8 @@ class Whisper(SequenceSoundExtractor):
 
         set_verbosity_error()
         sizes = {key: self.backbone.architecture[key] for key in ENCODER_KEYS}
-        encoder = WhisperEncoder(WhisperConfig(**sizes, max_source_positions=POSITIONS))
+        activation = self.backbone.architecture.get("activation_function", "gelu")
+        encoder = WhisperEncoder(WhisperConfig(**sizes, activation_function=activation, max_source_positions=POSITIONS))
         weights = {key.partition("encoder.")[2]: value for key, value in state.items() if "encoder." in key}
         weights["embed_positions.weight"] = weights["embed_positions.weight"][:POSITIONS]
         encoder.load_state_dict(weights)

@@ -129,8 +129,8 @@ def test_a_null_crop_of_a_small_convnext_is_the_usual_seven_eighths(tmp_path):
 
 @torch.no_grad()
 def test_a_timm_model_is_built_for_the_size_that_it_was_tuned_at(tmp_path):
-    library = from_timm("test_vit.r160_in1k", {"img_size": 64})[1](folder := tmp_path / MODEL.model)
-    edit_json(folder / "config.json", model_args={})  # older exports state the size only as `input_size`
+    library = from_timm("vit_tiny_patch16_224", {"img_size": 64, "depth": 1})[1](folder := tmp_path / MODEL.model)
+    edit_json(folder / "config.json", model_args={"depth": 1})  # older exports state the size only as `input_size`
     network = create_extractor(resolve(MODEL, "image", tmp_path)).network(folder / "model.safetensors")
     frames = np.random.default_rng(0).integers(256, size=(2, 64, 64, 3), dtype=np.uint8)
     assert_same_features(network(torch.from_numpy(frames)), library.encode(library.normalise(frames)))

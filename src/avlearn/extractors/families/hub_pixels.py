@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
+import torch
 from PIL import Image
 
 from avlearn.errors import UserError
@@ -93,6 +94,9 @@ def _possible_resizes(model: str, processor: Any) -> Iterator[int | tuple[int, i
 
 
 def _gives(geometry: Geometry, resample: Image.Resampling, picture: np.ndarray, expected: np.ndarray) -> bool:
+    from torchvision.transforms.v2.functional import resize
+    from transformers.image_utils import pil_torch_interpolation_mapping
+
     size = geometry.resize
     height, width = (
         [size * side // min(picture.shape[:2]) for side in picture.shape[:2]] if isinstance(size, int) else size
@@ -100,6 +104,8 @@ def _gives(geometry: Geometry, resample: Image.Resampling, picture: np.ndarray, 
     top, left = (height - geometry.crop[0]) // 2, (width - geometry.crop[1]) // 2
     if min(top, left) < 0:  # the processor adds a border
         return False
-    resized = np.asarray(Image.fromarray(picture).resize((width, height), resample))
-    cropped = resized[top : top + geometry.crop[0], left : left + geometry.crop[1]]
+    planes = resize(
+        torch.from_numpy(picture).movedim(-1, 0), [height, width], pil_torch_interpolation_mapping[resample]
+    )
+    cropped = planes.movedim(0, -1).numpy()[top : top + geometry.crop[0], left : left + geometry.crop[1]]
     return bool(np.abs(cropped - expected).mean() <= MAX_MEAN_ERROR)

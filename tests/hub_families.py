@@ -167,7 +167,7 @@ FAMILIES = {
     "convnext_null_crop": image("ConvNextV2Model", CONVNEXT, "ConvNext", STATED | {"size": 384, "crop_pct": None}),
     "mobilenet": image("MobileNetV1Model", {"depth_multiplier": 0.05}, "MobileNetV1", CENTRED),
     "mobilevit": image("MobileViTModel", MOBILEVIT, "MobileViT", CROPPED),
-    "efficientnet": image("EfficientNetModel", EFFICIENTNET, "EfficientNet", SQUARE | STATED),
+    "efficientnet": image("EfficientNetModel", EFFICIENTNET, "EfficientNet", SQUARE | STATED | {"resample": 0}),
     "levit": image("LevitModel", LEVIT, "Levit", CENTRED | {"size": {"shortest_edge": 70}}),
     "timm": from_timm("test_resnet.r160_in1k"),
     "timm_squashed": from_timm("test_vit.r160_in1k", crop_mode="squash", interpolation="bilinear"),

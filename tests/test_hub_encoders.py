@@ -137,7 +137,7 @@ def test_a_timm_model_is_built_for_the_size_that_it_was_tuned_at(tmp_path):
 
 
 UNMATCHED = {
-    "nearest filter": image("ViTModel", VISION, "ViT", SQUARE | {"resample": 0}),
+    "box filter": image("ViTModel", VISION, "ViT", SQUARE | {"resample": 4}),
     "does not reproduce this model's BitImageProcessor": image("ViTModel", VISION, "Bit", CENTRED | {"size": 48}),
     "does not reproduce this model's CLIPImageProcessor": image("ViTModel", VISION, "CLIP", {"do_center_crop": False}),
     "does not reproduce this model's Siglip2ImageProcessor": image("ViTModel", VISION, "Siglip2", {}),

@@ -53,7 +53,7 @@ class Geometry(NamedTuple):
 
     resize: int | tuple[int, int]  # the short side, or (height, width)
     crop: tuple[int, int]
-    interpolation: Literal["bilinear", "bicubic", "bilinear_no_antialias"] = "bilinear"
+    interpolation: Literal["bilinear", "bicubic", "point", "lanczos", "bilinear_no_antialias"] = "bilinear"
 
     @property
     def name(self) -> str:

@@ -22,7 +22,7 @@ class Scaler:
         self._reformatter = VideoReformatter()
         # swscale always antialiases. To go without, it only converts the colours and OpenCV scales.
         self._antialiases = geometry.interpolation != "bilinear_no_antialias"
-        kernel = Interpolation.BICUBIC if geometry.interpolation == "bicubic" else Interpolation.BILINEAR
+        kernel = Interpolation[geometry.interpolation.removesuffix("_no_antialias").upper()]
         # Without full chroma, swscale's RGB has half the colour resolution and is 1.5 levels too dark.
         self._flags = kernel | Interpolation.FULL_CHR_H_INT
 

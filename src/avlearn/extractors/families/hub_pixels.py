@@ -15,9 +15,11 @@ from avlearn.errors import UserError
 from avlearn.extractors.backbone import Pixels
 from avlearn.media.grid import Geometry
 
-INTERPOLATIONS: dict[int, Literal["bilinear", "bicubic"]] = {
+INTERPOLATIONS: dict[int, Literal["bilinear", "bicubic", "point", "lanczos"]] = {
     Image.Resampling.BILINEAR: "bilinear",
     Image.Resampling.BICUBIC: "bicubic",
+    Image.Resampling.NEAREST: "point",
+    Image.Resampling.LANCZOS: "lanczos",
 }
 WIDE, TALL = (360, 640, 3), (480, 320, 3)
 MAX_MEAN_ERROR = 1.0  # in levels of 255; two resizers round differently

@@ -18,6 +18,7 @@ DEFAULTS: dict[str, Any] = {
     "mean": (0.485, 0.456, 0.406),
     "std": (0.229, 0.224, 0.225),
 }
+FILTERS: dict[str, Any] = {"bilinear": "bilinear", "bicubic": "bicubic", "nearest": "point", "lanczos": "lanczos"}
 
 
 def _geometry(model: str, data: dict[str, Any]) -> Geometry:
@@ -27,11 +28,11 @@ def _geometry(model: str, data: dict[str, Any]) -> Geometry:
         f"takes {channels} channels, not red, green and blue": channels != 3,
         "puts a border around the picture": data["crop_mode"] == "border" or data["crop_pct"] > 1,
         "fits the picture to an input that is not square": height != width and not squashes,
-        f"resizes with the {data['interpolation']} filter": data["interpolation"] not in ("bilinear", "bicubic"),
+        f"resizes with the {data['interpolation']} filter": data["interpolation"] not in FILTERS,
     }
     if obstacle := next((text for text, applies in obstacles.items() if applies), None):
         raise UserError(f"{model} is not supported: it {obstacle}, and avlearn cannot give it such frames.")
-    return Geometry(size if squashes else size[0], (height, width), data["interpolation"])
+    return Geometry(size if squashes else size[0], (height, width), FILTERS[data["interpolation"]])
 
 
 def _registered(name: str) -> Any:

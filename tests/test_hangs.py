@@ -90,3 +90,27 @@ def test_a_job_that_steps_waits_computes_or_is_suspended_is_left_alone(tmp_path)
         os.killpg(job.pid, signal.SIGCONT)
         assert job.wait() == 0
     assert not (tmp_path / "job.log").read_text()
+
+
+SIGNAL_STACK = """
+import ctypes, gc
+from avlearn.extractors.cpu import CpuRunner
+
+def signal_stack():
+    stack = (ctypes.c_size_t * 3)()
+    ctypes.CDLL(None).sigaltstack(None, stack)
+    return stack[0]
+
+runners = [CpuRunner("first", None, None, 1)]
+in_use = signal_stack()
+runners += [CpuRunner(name, None, None, 1) for name in ("second", "third")]
+while runners:
+    assert signal_stack() == in_use
+    del runners[0]
+    gc.collect()
+assert signal_stack() == in_use
+"""
+
+
+def test_networks_that_come_and_go_leave_no_freed_stack_for_signals():
+    subprocess.run([sys.executable, "-c", SIGNAL_STACK], check=True)

@@ -27,6 +27,8 @@ Infer = Callable[[Tensor], Tensor]
 STEM_LAYERS = ("Add", "BatchNormInference", "Relu", "MaxPool")
 # OpenVINO sets itself up in a process's first inference. Two threads that make it at once wait for each other for ever.
 _first_inference = threading.Lock()
+# One for the process. Each sets the stack that signals run on, and several can leave a freed one in its place.
+_core = openvino.Core()
 
 
 def cut_after_stem(model: Any) -> tuple[Any, Any] | None:
@@ -52,8 +54,7 @@ class CpuRunner:
     """Each core runs one row at a time, so a row's result depends on neither its batch nor the core count."""
 
     def __init__(self, name: str, network: Callable[[], nn.Module], cores: Executor, threads: int) -> None:
-        self._core = openvino.Core()
-        capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        capabilities = _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.reduced_precision = "bfloat16" if "BF16" in capabilities else None
         cache = Path(os.environ.get("AVLEARN_CACHE") or user_cache_path("avlearn"))
         self._converted = cache / f"{name}-openvino{openvino.__version__.partition('-')[0]}"
@@ -74,7 +75,7 @@ class CpuRunner:
             if not self._convert(network, example):
                 self.reduced_precision = None
                 return network
-        model = self._core.read_model(self._converted / "network.xml")
+        model = _core.read_model(self._converted / "network.xml")
         infer = self._load_reduced(model) if reduced else self._load(model, reduced=False)
         return (lambda row: infer(trimmed(row))) if model.input().get_partial_shape().is_dynamic else infer
 
@@ -116,7 +117,7 @@ class CpuRunner:
             "ENABLE_CPU_PINNING": False,
             "ENABLE_HYPER_THREADING": True,
         }
-        compiled, per_thread = self._core.compile_model(model, "CPU", settings), threading.local()
+        compiled, per_thread = _core.compile_model(model, "CPU", settings), threading.local()
 
         def infer(row: Tensor) -> Tensor:
             if not hasattr(per_thread, "request"):

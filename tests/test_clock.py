@@ -70,7 +70,7 @@ def test_spans_of_long_joined_recordings_are_found_in_any_order(tmp_path, suffix
     for start in (100, 73, 62):
         clip, frames, revision = read(path, start, start + 4)
         assert levels(clip, frames) == (level(start + np.arange(4)).tolist(),) * 2, start
-        assert (clip.decoded_share, revision) == (1, start != 62 or suffix != "mkv"), start
+        assert (clip.decoded_share, revision) == (1, 1), start
 
 
 @pytest.mark.parametrize("suffix", ["ts", "vob"])
@@ -101,12 +101,6 @@ def test_sound_that_only_a_later_recording_has_is_in_step(tmp_path):
     parts = recording(tmp_path, "ts", 0, 2, "-an", "-output_ts_offset", 600), recording(tmp_path, "ts", 2, 2)
     (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))
     assert levels(*read(path)[:2]) == ([1, 2, 3, 4], [0, 0, 3, 4])
-
-
-def test_a_program_that_appears_midway_leaves_the_first_readable(tmp_path):
-    other = ["-mpegts_start_pid", 700, "-mpegts_pmt_start_pid", 900, "-mpegts_service_id", 5]
-    (path := tmp_path / "two.ts").write_bytes(recording(tmp_path, "ts", 0, 2) + recording(tmp_path, "ts", 2, 2, *other))
-    assert [each[:2] for each in levels(*read(path)[:2])] == [[1, 2]] * 2
 
 
 def test_a_span_of_a_repeated_ogg_is_in_its_second_half(tmp_path):

@@ -153,3 +153,7 @@ class Unreadable(Exception):
 
     def facts(self) -> dict[str, Any]:
         return {"error": str(self)}
+
+
+class Unsupported(Unreadable):
+    """An undamaged file that would be read wrongly, as it was by version 0.2.0."""

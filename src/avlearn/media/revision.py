@@ -1,19 +1,25 @@
 """Telling the clips whose stored results from version 0.2.0 are still right from those that are now read otherwise."""
 
-import av
-
 from avlearn.media.colour import Colours
+from avlearn.media.container import LATER_CONTAINERS
 from avlearn.media.decode import audible_track, blaming_the_file, read_clip, sound_picker
-from avlearn.media.grid import Source, Unreadable
+from avlearn.media.grid import Source, Unreadable, Unsupported
 from avlearn.media.orientation import Orientation
-from avlearn.media.streams import pictures
-from avlearn.media.video import FAR_SECONDS, INTERLEAVE_SECONDS, Packet
-from avlearn.media.video_file import LATER_CONTAINERS, VideoFile
+from avlearn.media.streams import first_frame, pictures
+from avlearn.media.video import FAR_SECONDS, INTERLEAVE_SECONDS
+from avlearn.media.video_file import VideoFile
 
 
 @blaming_the_file()
 def revision(source: Source) -> int:
     """0 if version 0.2.0 read this clip as `decode` does, and otherwise 1. Decodes the sound, but only one frame."""
+    try:
+        return _revision(source)
+    except Unsupported:  # so that what was stored of it is not kept
+        return 1
+
+
+def _revision(source: Source) -> int:
     with read_clip(source) as (video, _, seconds, packets):
         if not isinstance(video, VideoFile):
             return 1
@@ -22,9 +28,9 @@ def revision(source: Source) -> int:
             if not packet.is_picture:
                 sound.feed(packet)
             elif frame is None:
-                frame = _first_frame(video, packet)
+                frame = first_frame(video.picture, packet.data)
         sound.finish()
-        if (frame := frame or _first_frame(video, None)) is None:
+        if (frame := frame or first_frame(video.picture, None)) is None:
             raise Unreadable("none of its frames can be decoded")
         return int(
             video.container.format.name in LATER_CONTAINERS.split(",")
@@ -36,16 +42,6 @@ def revision(source: Source) -> int:
             or _clock_breaks(video, source)
             or audible_track(source, video, sound) is not sound
         )
-
-
-def _first_frame(video: VideoFile, packet: Packet | None) -> av.VideoFrame | None:
-    data = packet.data if packet else None
-    if data and data.is_discard:  # without its flag, or all that an edit list hides would be decoded first
-        data = av.Packet(bytes(data))
-    try:
-        return next(iter(video.picture.codec_context.decode(data)), None)
-    except av.FFmpegError:
-        return None
 
 
 def _clock_breaks(video: VideoFile, source: Source) -> bool:

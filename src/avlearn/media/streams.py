@@ -26,6 +26,16 @@ def by_preference(streams: Sequence[AnyStream]) -> list[AnyStream]:
     return sorted((s for s in streams if s.codec_context), key=lambda s: not s.disposition & Disposition.default)
 
 
+def first_frame(picture: av.VideoStream, data: av.Packet | None) -> av.VideoFrame | None:
+    """The first frame that this packet brings out of the decoder, if any."""
+    if data and data.is_discard:  # without its flag, or all that an edit list hides would be decoded first
+        data = av.Packet(bytes(data))
+    try:
+        return next(iter(picture.codec_context.decode(data)), None)
+    except av.FFmpegError:
+        return None
+
+
 def moving_picture(container: InputContainer) -> int:
     """The index of the preferred stream that is no still. Headers do not tell, so this uses up the container."""
     indices, frames = [stream.index for stream in by_preference(pictures(container))], Counter[int]()

@@ -4,7 +4,7 @@ import math
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,8 @@ import numpy as np
 
 from avlearn.media.frame_folder import FrameFolder
 from avlearn.media.grid import Source, Unreadable
+from avlearn.media.joined_files import JoinedFiles
+from avlearn.media.joins import recordings
 from avlearn.media.video import INTERLEAVE_SECONDS, Packet, Video
 from avlearn.media.video_file import VideoFile, open_file
 
@@ -26,11 +28,22 @@ def open_video(source: Source, track: int = 0) -> Iterator[Video]:
 
     `track` counts the sound streams, from the default one.
     """
-    path = Path(source.path)
-    with nullcontext(FrameFolder(path)) if path.is_dir() else open_file(source.path, track) as video:
+    with _opened(source.path, track) as video:
         if source.start > INTERLEAVE_SECONDS:
             video.seek(source.start - INTERLEAVE_SECONDS)
         yield video
+
+
+@contextmanager
+def _opened(path: str, track: int) -> Iterator[Video]:
+    if Path(path).is_dir():
+        yield FrameFolder(Path(path))
+    elif len(parts := recordings(path)) > 1:
+        with open_file(path, track, parts[0]) as first:
+            yield JoinedFiles(first.picture, first.sound, first.origin, first, parts)
+    else:
+        with open_file(path, track) as video:
+            yield video
 
 
 @dataclass

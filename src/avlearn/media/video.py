@@ -8,9 +8,18 @@ from typing import ClassVar, NamedTuple
 
 import av
 
+from avlearn.media.grid import Unsupported
+
 MAX_PIXELS = 8192 * 8192
 # Packets are stored near their time, but not in time order.
 INTERLEAVE_SECONDS, FAR_SECONDS = 5.0, 60.0
+
+
+def unlike_recordings(difference: str) -> Unsupported:
+    return Unsupported(
+        f"it joins recordings that differ in their {difference}; "
+        "convert each to the same format, and join those with `ffmpeg -f concat`"
+    )
 
 
 class Packet(NamedTuple):

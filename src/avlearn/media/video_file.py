@@ -1,28 +1,24 @@
 """Opening a video file, and reading its packets on a steady clock."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import islice, tee
-from operator import attrgetter
-from pathlib import Path
 from typing import NamedTuple
 
 import av
 from av.container import InputContainer
 
 from avlearn.media.clock import Clock
+from avlearn.media.container import demux, open_container
 from avlearn.media.grid import Unreadable
-from avlearn.media.local_file import LocalFile
+from avlearn.media.local_file import identity
+from avlearn.media.seams import watched
 from avlearn.media.streams import by_preference, moving_picture, pictures
 from avlearn.media.video import FAR_SECONDS, INTERLEAVE_SECONDS, MAX_PIXELS, Packet, Video
 
-# Containers that hold their own data. Playlists and the like would open other files or hosts.
-FIRST_CONTAINERS = "asf,avi,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,rm"
-# Version 0.2.0 refused these, which `revision` has to know.
-LATER_CONTAINERS = "apng,av1,dhav,dnxhd,dv,h261,h263,jpeg_pipe,mjpeg,mpjpeg,obu,swf,vc1,vvc,wtv,yuv4mpegpipe"
 # Transport and program streams have no index, and their timestamps are whatever the recorder's clock said.
 BROADCAST_CONTAINERS = ("mpegts", "mpeg")
 LOOK_AHEAD_PACKETS = 1000
@@ -45,7 +41,7 @@ class _Learnt:
 
 
 @lru_cache(16)
-def _learnt_of(*identity: object) -> _Learnt:
+def _learnt_of(*key: object) -> _Learnt:
     return _Learnt()
 
 
@@ -54,6 +50,7 @@ class VideoFile(Video):
     container: InputContainer
     path: str
     track: int  # of sound, in order of preference
+    part: range | None  # its bytes, if it is one of several files that were joined
 
     def __post_init__(self) -> None:
         self.is_broadcast = self.container.format.name in BROADCAST_CONTAINERS
@@ -90,15 +87,14 @@ class VideoFile(Video):
 
     @cached_property
     def _learnt(self) -> _Learnt:
-        status = Path(self.path).stat()
-        return _learnt_of(self.path, self.track, status.st_ino, status.st_size, status.st_ctime_ns)
+        return _learnt_of(self.path, self.track, self.part, identity(self.path))
 
     def repeats_or_skips_times(self) -> bool:
         """Whether a seek by timestamp can go astray. A container with an index seeks within its first recording."""
         if not self.is_broadcast and self.container.format.name != "ogg":
             return False
         if self._learnt.breaks is None:
-            with open_file(self.path, self.track) as scout:
+            with open_file(self.path, self.track, self.part) as scout:
                 self._learnt.breaks = any(scout.clock.mended_at is not None for _ in scout.packets(None))
         return self._learnt.breaks
 
@@ -106,7 +102,7 @@ class VideoFile(Video):
         """Only reading up to a time shows where it is, since the clock may have jumped anywhere before."""
         known = self._learnt.landmarks
         if not known or known[-1].time < seconds:
-            with open_file(self.path, self.track) as scout:
+            with open_file(self.path, self.track, self.part) as scout:
                 self._learnt.landmarks = known = known + scout._landmarks(known[-1] if known else None, seconds)
         return max((landmark for landmark in known if landmark.time <= seconds), default=None)
 
@@ -121,6 +117,12 @@ class VideoFile(Video):
         return [each for each in found if all(at is None or abs(each.time - at) > INTERLEAVE_SECONDS for at in breaks)]
 
     def packets(self, end: float | None) -> Iterator[Packet]:
+        packets = self._packets_until(end)
+        if self.is_broadcast:
+            return watched(packets, self, self.clock, self.path, self.container.format.name, end)
+        return packets
+
+    def _packets_until(self, end: float | None) -> Iterator[Packet]:
         unfinished = {stream.index for stream in (self.picture, self.sound) if stream}
         for packet in self._steady_packets(sorted(unfinished)):
             if end is not None and (packet.time or 0) > end + INTERLEAVE_SECONDS:
@@ -136,7 +138,8 @@ class VideoFile(Video):
         # A packet makes a new Fraction each time that it is asked for its own time base.
         time_bases = {index: (self.container.streams[index].time_base or 0).as_integer_ratio() for index in indices}
         picture, origin, clock, frame_seconds = self.picture.index, self.origin, self.clock, self.frame_seconds
-        demuxed = tee(self._demuxed(indices), 1)[0] if self.is_broadcast else self._demuxed(indices)
+        demuxed = demux(self.container, indices)
+        demuxed = tee(demuxed, 1)[0] if self.is_broadcast else demuxed
         for data in demuxed:
             index, pts, dts = data.stream_index, data.pts, data.dts
             is_picture, stamp = index == picture, dts if pts is None else pts
@@ -160,10 +163,6 @@ class VideoFile(Video):
                 time = (stamp + ticks) * numerator / denominator - origin
             yield Packet(data, is_picture, time, length)
 
-    def _demuxed(self, indices: list[int]) -> Iterator[av.Packet]:
-        with suppress(av.FFmpegError, IndexError):  # PyAV's, at the end of a file in which new streams appeared
-            yield from filter(attrgetter("size"), self.container.demux(streams=indices))
-
     def _ahead(self, demuxed: Iterator[av.Packet]) -> Iterator[tuple[bool, float]]:
         """A copy of a `tee` reads on without using up the original."""
         for data in islice(copy(demuxed), LOOK_AHEAD_PACKETS):
@@ -171,34 +170,23 @@ class VideoFile(Video):
                 yield data.stream_index == self.picture.index, float(data.dts * data.time_base) - self.origin
 
 
-@contextmanager
-def _container(path: str) -> Iterator[InputContainer]:
-    options = {
-        "protocol_whitelist": "none",
-        "format_whitelist": f"{FIRST_CONTAINERS},{LATER_CONTAINERS}",
-        "merge_pmt_versions": "1",  # joined transport streams may number their streams differently
-    }
-    with LocalFile(path) as file, av.open(file, "r", options=options, metadata_errors="ignore") as container:
-        yield container
-
-
-def _picture(container: InputContainer, path: str) -> av.VideoStream:
+def _picture(container: InputContainer, path: str, part: range | None) -> av.VideoStream:
     choices = {stream.index: stream for stream in by_preference(pictures(container))}
     if not choices:
         raise Unreadable("its picture is in an unknown format" if pictures(container) else "it has no picture")
     if len(choices) == 1:
         return choices.popitem()[1]
-    with _container(path) as spare:
+    with open_container(path, part) as spare:
         return choices[moving_picture(spare)]
 
 
 @contextmanager
-def open_file(path: str, track: int) -> Iterator[VideoFile]:
-    with _container(path) as container:
-        picture, sounds = _picture(container, path), by_preference(container.streams.audio)
+def open_file(path: str, track: int, part: range | None = None) -> Iterator[VideoFile]:
+    with open_container(path, part) as container:
+        picture, sounds = _picture(container, path, part), by_preference(container.streams.audio)
         if picture.width * picture.height > MAX_PIXELS:
             raise Unreadable(f"its {picture.width}×{picture.height} frames are over the limit of 8192×8192")
         picture.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # frames can grow midway
         picture.codec_context.thread_count = 1  # clips are decoded in parallel instead
         origin = (container.start_time or 0) / av.time_base
-        yield VideoFile(picture, sounds[track] if sounds else None, origin, container, path, track)
+        yield VideoFile(picture, sounds[track] if track < len(sounds) else None, origin, container, path, track, part)

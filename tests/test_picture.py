@@ -11,7 +11,8 @@ from playing import X264, lavfi, read, shown
 from torchvision.models.video import R2Plus1D_18_Weights, R3D_18_Weights
 
 from avlearn.extractors.families.torchvision_models import VideoResNet
-from avlearn.media.grid import Geometry
+from avlearn.media.grid import Geometry, Source, Unreadable
+from avlearn.media.revision import revision as needed_revision
 
 CARD = "testsrc2=s=64x48:r=8:d=0.25,gblur=sigma=1"
 # Dim enough to lie below the knee of the tone curve.
@@ -75,11 +76,20 @@ def test_constant_luminance_looks_like_its_source(tmp_path, matrix):
     assert revision == 1
 
 
-@pytest.mark.parametrize("matrix", [0, 3, 11, 12, 13, 14, 15, 16, 17])
+@pytest.mark.parametrize("matrix", [0, 3, 12, 13, 14])
 def test_a_matrix_tag_that_cannot_hold_counts_as_none(tmp_path, matrix):
     ffmpeg(*lavfi(DIM_CARD), "-s", "128x96", *X264, plain := tmp_path / "plain.h264")
     ffmpeg("-i", plain, "-c", "copy", "-bsf:v", f"h264_metadata=matrix_coefficients={matrix}", tmp_path / "tagged.h264")
     assert np.abs(read(tmp_path / "tagged.h264")[1] - read(plain)[1]).mean() < 1
+
+
+@pytest.mark.parametrize(("matrix", "name"), [(11, "ST 2085"), (15, "IPT-C2"), (16, "YCgCo-Re"), (17, "YCgCo-Ro")])
+def test_a_matrix_that_is_not_converted_is_refused_by_name(tmp_path, matrix, name):
+    tag = ["-bsf:v", f"h264_metadata=matrix_coefficients={matrix}"]
+    ffmpeg(*lavfi(DIM_CARD), *X264, *tag, path := tmp_path / "tagged.h264")
+    with pytest.raises(Unreadable, match=name):
+        read(path)
+    assert needed_revision(Source(str(path))) == 1
 
 
 @pytest.mark.parametrize("tags", [[], ["-color_range", "pc", "-colorspace", "bt709"]])

@@ -10,6 +10,8 @@ import av
 import cv2
 import numpy as np
 
+from avlearn.media.grid import Unsupported
+
 # Matrices
 IDENTITY, UNTAGGED, BT601, YCGCO, BT2020, BT2020_CONSTANT, DERIVED, DERIVED_CONSTANT, ICTCP = (
     0,
@@ -32,6 +34,7 @@ RED_AND_BLUE_WEIGHTS = {
     BT2020_CONSTANT: (0.2627, 0.0593),
 }
 SWSCALE_MATRICES = {IDENTITY, UNTAGGED, *RED_AND_BLUE_WEIGHTS} - {BT2020_CONSTANT}
+REFUSED_MATRICES = {11: "SMPTE ST 2085", 15: "IPT-C2", 16: "YCgCo-Re", 17: "YCgCo-Ro"}
 
 # Transfer curves
 PQ, HLG = 16, 18
@@ -81,6 +84,8 @@ class Colours(NamedTuple):
         )
         if frame.format.is_rgb or frame.format.has_palette:
             matrix = BT601  # by which `Scaler` makes planes of RGB
+        elif name := REFUSED_MATRICES.get(matrix):
+            raise Unsupported(f"its colour matrix is {name} ({matrix}), which is not converted; export it as BT.709")
         elif not is_defined:  # a tag that means nothing here counts as none
             matrix = BT2020 if gamut == BT2020_GAMUT else BT601
         return cls(matrix, transfer, gamut)

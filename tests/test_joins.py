@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import ffmpeg
 from playing import SMALL, X264, lavfi, read
-from test_clock import levels, recording
+from test_clock import CODECS, levels, recording
 
 from avlearn.media import joins, timeline
 from avlearn.media.decode import decode
@@ -126,6 +126,7 @@ def test_a_file_that_is_turned_otherwise_is_refused(tmp_path):
         ("ts", OTHER_PROGRAM, "picture"),
         ("vob", ["-c:a", "mp2"], "sound"),
         ("vob", X264, "picture"),
+        ("vob", MPEG4, "picture"),
     ],
 )
 def test_unlike_broadcasts_are_refused(tmp_path, suffix, second, cause, seconds):
@@ -154,10 +155,27 @@ def test_a_span_before_an_unlike_recording_is_read(tmp_path):
     assert levels(*read(joined(tmp_path, "ts", *parts), 1, 3)[:2]) == ([2, 3],) * 2
 
 
-def test_a_later_picture_that_ffmpeg_cannot_identify_lowers_the_share(tmp_path):
-    parts = recording(tmp_path, "vob", 0, 2), recording(tmp_path, "vob", 2, 3, *MPEG4)
-    clip, frames, needed = read(joined(tmp_path, "vob", *parts))
-    assert (levels(clip, frames)[0][:2], clip.decoded_share < 1, needed) == ([1, 2], True, 1)
+def moving(suffix, seconds, *arguments):
+    """With one key frame, which is large enough for the sound to begin inside or just after it."""
+    sources = lavfi(f"testsrc2=s=320x180:d={seconds}", f"sine=d={seconds}")
+    return ffmpeg(*sources, *CODECS[suffix], "-g", 250, *arguments, "-")
+
+
+@pytest.mark.parametrize(("suffix", "first", "second"), [("ts", ["-c:v", "mpeg2video"], []), ("vob", [], X264)])
+def test_an_unlike_recording_with_one_key_frame_is_refused(tmp_path, suffix, first, second):
+    assert_refused(joined(tmp_path, suffix, moving(suffix, 7, *first), moving(suffix, 2, *second)), "picture")
+
+
+@pytest.mark.parametrize("suffix", ["ts", "vob"])
+def test_sound_that_comes_before_its_picture_restarts_is_in_step(tmp_path, suffix):
+    clip = read(joined(tmp_path, suffix, moving(suffix, 3, "-an"), moving(suffix, 2)))[0]
+    heard = np.flatnonzero(np.abs(clip.sound) > 0.01) / 16_000
+    assert (heard[0], heard[-1], clip.seconds) == pytest.approx((3, 5, 5), abs=0.15)
+
+
+def test_a_long_recording_before_one_on_other_pids_adds_no_time(tmp_path):
+    parts = recording(tmp_path, "ts", 0, 6), recording(tmp_path, "ts", 6, 2, "-mpegts_start_pid", 700)
+    assert levels(*read(joined(tmp_path, "ts", *parts))[:2]) == ([1, 2, 3, 4, 5, 6, 7, 1],) * 2
 
 
 def test_codecs_that_share_a_decoder_play_through(tmp_path):

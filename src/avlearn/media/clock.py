@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from avlearn.media.video import FAR_SECONDS, INTERLEAVE_SECONDS
 
@@ -12,6 +13,7 @@ STEP_SECONDS = 0.25
 JUMP_SECONDS = 10.0
 # A recording that was cut from a broadcast can start its sound this long before its picture.
 OVERLAP_SECONDS = 1.5
+HELD_BACK = 3  # packets of one recording that FFmpeg can give after the first of the next
 MOST_REORDERED = 16  # frames, in H.264 and HEVC
 
 
@@ -50,6 +52,17 @@ class Clock:
             return False
         self.mended_at = self._reached
         return True
+
+    def begin_sound(self, shown: float, ahead: Iterable[tuple[bool, float]]) -> None:
+        """The first sound of a file may be of a later recording, whose picture is just about to restart."""
+        sound, picture = self._tracks
+        lag = self._reached - shown - sound.offset
+        if lag < STEP_SECONDS or sound.offset != picture.offset:
+            return
+        for time in islice((time for is_picture, time in ahead if is_picture), HELD_BACK):
+            if time + picture.offset < picture.last - STEP_SECONDS and abs(shown - time) < lag:
+                sound.offset, sound.last, self.mended_at = self._reached - shown, self._reached, self._reached
+                return
 
     def advance(self, is_picture: bool, decoded: float, shown: float, length: float, is_key_frame: bool) -> float:
         track = self._tracks[is_picture]

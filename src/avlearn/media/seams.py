@@ -6,7 +6,7 @@ No header marks a new recording there. FFmpeg looks at the file anew wherever on
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
 import av
@@ -23,6 +23,8 @@ from avlearn.media.video import Packet, Video, unlike_recordings
 
 # A stream that rests for longer than this may have given way to another. Those that pass over most bytes are looked at.
 PAUSE_SECONDS, MOST_PAUSES = 1.0, 16
+# One join shows in several places close together, and a key frame can lie across them.
+CUTS_PER_JOIN = 6
 # A packet takes up to this much of the file: its size with a share for headers, and bytes for tables and padding.
 OVERHEAD, SLACK_BYTES = 1.1, 4096
 # Codecs that one decoder reads.
@@ -63,29 +65,32 @@ def watched(
     if not len(picture.times):
         return
     known = set[_Found]()
-    for part in _stretches([each for each in (sound, picture) if len(each.times)], path, end):
-        if end is not None and picture.times[picture.positions < part.start].max(initial=0) >= end:
+    cuts = _cuts([each for each in (sound, picture) if len(each.times)], path, end)
+    for number, start in enumerate(cuts[:-1]):
+        if end is not None and picture.times[picture.positions < start].max(initial=0) >= end:
             return
-        found = _playable(path, part, kind)
+        for stop in cuts[number + 1 :][:CUTS_PER_JOIN]:
+            found = _playable(path, part := range(start, stop), kind)
+            if any(each.type == "video" for each in found):
+                break
         for name, stream, trail in (("picture", video.picture, picture), ("sound", video.sound, sound)):
             own = {each for each in found if (each.type == "video") == (name == "picture")}
-            # Streams that ran beside ours are other programs and tracks, and may outlast it.
+            # Streams that began beside ours are other programs and tracks, and may outlast it.
             has_new = bool(own - known) and (bool(known) or not stream)
             if not (stream and _lies_in(trail, part)):
                 if has_new:
                     raise unlike_recordings(f"{name} streams")
             elif _codec(stream) not in {each.codec for each in own} and (has_new or stream.id in {e.id for e in own}):
                 raise unlike_recordings(f"{name} codec")
-        if _lies_in(picture, part):
-            known |= found
+        known = known or found
 
 
 def _lies_in(trail: _Trail, part: range) -> bool:
     return bool(((trail.positions >= part.start) & (trail.positions < part.stop)).any())
 
 
-def _stretches(trails: list[_Trail], path: str, end: float | None) -> list[range]:
-    """The bytes that were read, cut wherever a recording could begin. Empty if that is nowhere."""
+def _cuts(trails: list[_Trail], path: str, end: float | None) -> list[int]:
+    """The ends of the bytes that were read, and between them wherever a recording could begin. Empty if nowhere."""
     start = min(trail.positions[0] for trail in trails)
     stop, reached = max(trail.ends.max() for trail in trails), max(trail.times.max() for trail in trails)
     cuts = set[float]()
@@ -103,7 +108,7 @@ def _stretches(trails: list[_Trail], path: str, end: float | None) -> list[range
         gaps = gaps[np.argsort(skipped[gaps])[-MOST_PAUSES:]]
         cuts.update(following[has_broken], following[gaps], trail.positions[gaps] + 1)
     inner = sorted(cut for cut in cuts if start < cut < stop)
-    return [range(int(a), int(b)) for a, b in pairwise([start, *inner, stop])] if inner else []
+    return [int(cut) for cut in (start, *inner, stop)] if inner else []
 
 
 def _codec(stream: Stream) -> str:

@@ -140,8 +140,15 @@ class VideoFile(Video):
         picture, origin, clock, frame_seconds = self.picture.index, self.origin, self.clock, self.frame_seconds
         demuxed = demux(self.container, indices)
         demuxed = tee(demuxed, 1)[0] if self.is_broadcast else demuxed
+        positions, awaits_sound = dict.fromkeys(indices, 0), self.is_broadcast
         for data in demuxed:
             index, pts, dts = data.stream_index, data.pts, data.dts
+            if self.is_broadcast and (position := data.pos):
+                # When a stream moves to another PID, the last packet on the old one comes out much later.
+                if position < positions[index]:
+                    clock.mended_at = clock.mended_at or 0.0
+                    continue
+                positions[index] = position
             is_picture, stamp = index == picture, dts if pts is None else pts
             numerator, denominator = time_bases[index]
             length = (data.duration or 0) * numerator / denominator
@@ -156,6 +163,9 @@ class VideoFile(Video):
                 if self.is_broadcast and clock.is_stray(decoded, time, lasts, self._ahead(demuxed)):
                     data.pts = pts = stamp = dts + (data.duration or 0)
                     time = decoded + length
+                if awaits_sound and not is_picture:
+                    awaits_sound = False
+                    clock.begin_sound(time, self._ahead(demuxed))
                 offset = clock.advance(is_picture, decoded, time, lasts, data.is_keyframe)
             if offset:
                 ticks = round(offset * denominator / numerator)

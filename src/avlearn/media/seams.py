@@ -93,9 +93,11 @@ def _cuts(trails: list[_Trail], path: str, end: float | None) -> list[int]:
     """The ends of the bytes that were read, and between them wherever a recording could begin. Empty if nowhere."""
     start = min(trail.positions[0] for trail in trails)
     stop, reached = max(trail.ends.max() for trail in trails), max(trail.times.max() for trail in trails)
+    # Other programs and padding lie between packets all along, so as much of them at the end means nothing.
+    usual_gap = min((trail.positions[1:] - trail.ends[:-1]).max(initial=0) for trail in trails)
     cuts = set[float]()
     with LocalFile(path) as file:
-        if (end is None or reached < end) and stop < file.size:
+        if (end is None or reached < end) and stop + usual_gap < file.size:
             cuts.add(last := max(trail.positions[-1] for trail in trails) + 1)
             if holds_a_file(file, int(last)):
                 raise unlike_recordings("container")

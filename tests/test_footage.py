@@ -18,8 +18,9 @@ from avlearn.datasets.index import build_index
 from avlearn.datasets.splits import without_related_validation
 from avlearn.footage import neighbours
 from avlearn.footage.comparison import Likeness, footage_likeness
+from avlearn.footage.fingerprint import Fingerprint
 from avlearn.footage.grouping import kept_links
-from avlearn.footage.probe import probe
+from avlearn.footage.probe import Probe, Probes, probe
 from avlearn.media.grid import Source
 from avlearn.methods.calibration import Calibration
 from avlearn.store.view import FeatureView
@@ -158,6 +159,18 @@ def test_learn_holds_out_a_recordings_cuts_together(cuts, tmp_path, monkeypatch)
     monkeypatch.setattr(Calibration, "teach", lambda *arguments: taught.append(arguments[2]) or teach(*arguments))
     avlearn.learn(cuts, features={"image": tiny_backbone(tmp_path)}, weights_dir=tmp_path / "weights")
     assert taught[0].groups.unique(return_counts=True)[1].tolist() == [3] * 12
+
+
+def test_saved_fingerprints_read_back_whatever_their_order_in_memory(cuts, tmp_path):
+    found = probe(Source(str(cuts / "class0/0_0.mp4"))).fingerprint
+    made = {
+        "turned": Probe(1, Fingerprint(*map(np.asfortranarray, found))),
+        "unreadable": Probe(0, Fingerprint.empty()),
+    }
+    for key, each in made.items():
+        (probes := Probes(tmp_path)).add(key, each)
+        probes.save()
+    np.testing.assert_equal(dict(Probes(tmp_path)), made)
 
 
 def test_validation_clips_that_a_layout_chose_leave_if_they_are_related_to_training_clips():

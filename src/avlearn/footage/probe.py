@@ -83,7 +83,9 @@ class Probes(Mapping[str, Probe]):
         ends = np.cumsum([[0] * len(Fingerprint._fields), *(list(map(len, each)) for each in prints)], axis=0)
         spans = np.stack([ends[:-1], ends[1:]], axis=2).tolist()
         clips = {key: (each.revision, own) for (key, each), own in zip(self._unsaved.items(), spans, strict=True)}
-        arrays = dict(zip(Fingerprint._fields, map(np.concatenate, zip(*prints, strict=True)), strict=True))
+        # safetensors writes an array's memory as it lies, whatever its order.
+        joined = (np.ascontiguousarray(np.concatenate(parts)) for parts in zip(*prints, strict=True))
+        arrays = dict(zip(Fingerprint._fields, joined, strict=True))
         path = self._folder / f"{digest(list(clips))}.safetensors"
         write_bytes(path, save(arrays, {"clips": json.dumps(clips)}))
         self._open(path)

@@ -44,7 +44,7 @@ def planning(folder, clips):
         (root / f"annotations/{split}.csv").write_text("label,youtube_id,time_start,time_end,split\n" + rows)
         for n in numbers:
             (root / split / f"video{n:06d}_000000_000010.mp4").write_text(str(n))
-    (folder / "config.yaml").write_text("methods: [ridge]")
+    (folder / "config.yaml").write_text("{features: light, methods: [ridge]}")
     plan, results = "store/plans/features/avk400.json", "results/avk400_1phase.json"
     print(f"First planning, with hashing and weights: {seconds(lambda: snakemake(folder, plan)):.1f} s", flush=True)
     (root / "val/video000000_000000_000010.mp4").write_text("changed")

@@ -32,7 +32,12 @@ def paper_backbones() -> list[Backbone]:
     backbones = []
     for stream, model in PRESETS["paper"].items():
         pixels, architecture = FAMILIES[model].describe(model, None)
-        facts = {"version": current_version(model, stream), "sha256": "", "official": False, "precision": "float32"}
+        facts = {
+            "version": current_version(model, stream, architecture),
+            "sha256": "",
+            "official": False,
+            "precision": "float32",
+        }
         shape = {"pixels": pixels, "architecture": architecture}
         backbones.append(Backbone(choice={"model": model}, stream=stream, family=model, **shape, **facts))
     return backbones

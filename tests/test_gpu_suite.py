@@ -1,5 +1,12 @@
+import re
+import subprocess
+import sys
+
 import psutil
 from gpu_suite import Step, run_all
+from helpers import REPOSITORY
+
+from avlearn import synthetic
 
 
 def test_the_steps_go_on_past_a_failure_and_a_hang(tmp_path):
@@ -15,3 +22,9 @@ def test_the_steps_go_on_past_a_failure_and_a_hang(tmp_path):
     assert (rows[0][3], rows[2][3]) == ("rate 1\nValueError: no good", "rate 3")
     child = int(rows[1][3].split()[1])
     assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
+
+
+def test_the_feeding_benchmark_reaches_its_figures(tmp_path):
+    synthetic.write_clip(tmp_path / "clip.mp4", "dots", "hum", seconds=0.5)
+    command = [sys.executable, REPOSITORY / "benchmarks/feeding.py", tmp_path / "clip.mp4", "--rounds", "1"]
+    assert re.search(r"Core time: \d+\.\d ms a clip", subprocess.check_output(command, text=True))

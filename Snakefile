@@ -6,7 +6,7 @@ from pathlib import Path
 from snakemake.utils import min_version
 
 from avlearn.config.file import read_settings
-from avlearn.workflow.terminal import explained, print_errors, print_report, print_tables
+from avlearn.dag.terminal import explained, print_errors, print_report, print_tables
 
 min_version("9.27")
 
@@ -26,7 +26,7 @@ include: "workflow/rules/common.smk"
 
 rule all:
     input:
-        explained(lambda w: experiments.default_targets()),
+        explained(lambda w: [paths.REPORT, *page_inputs()]),
     default_target: True
 
 
@@ -40,6 +40,8 @@ include: "workflow/rules/studies.smk"
 
 
 onstart:
+    for batch in project.to_fill:  # so that other datasets' plans count on them
+        batch.claim(invocation.current())
     if workflow.local_exec and len(GPUS) > 1:
         workflow.register_resource("gpu", len(GPUS))
         gpus.share(GPUS)

@@ -17,13 +17,13 @@ from sklearn.model_selection import StratifiedGroupKFold
 from torch.nn.functional import normalize, one_hot
 
 from avlearn.config.features import STREAMS
-from avlearn.config.methods import METHODS
+from avlearn.config.methods.registry import METHODS
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.phases import LabelledView
 from avlearn.methods.registry import create_learner
 from avlearn.models.clips import feature_streams, nest
+from avlearn.store import paths
 from avlearn.store.view import FeatureView
-from avlearn.workflow import paths
 
 
 class Reference:

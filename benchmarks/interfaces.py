@@ -66,13 +66,13 @@ def in_one_process(folder):
 
     from avlearn.config.methods import Training
     from avlearn.config.schema import Config
-    from avlearn.datasets.index import build_index
+    from avlearn.datasets.indexing import build_index
     from avlearn.datasets.protocol import default_increments, memory_size, phase_classes
+    from avlearn.extractors.embed import Embedder
     from avlearn.extractors.resolve import resolve
-    from avlearn.media.grid import Source
     from avlearn.methods.registry import create_learner
     from avlearn.models.clips import feature_streams
-    from avlearn.teaching.features import as_clips, embedding
+    from avlearn.teaching.model import as_clips
 
     os.chdir(folder)
     config = Config.parse(read_settings(Path("config.yaml")))
@@ -82,8 +82,8 @@ def in_one_process(folder):
         [resolve(c, s, folder) for s, c in dataset.features.choices()],
     )
     torch.set_num_threads(1)
-    with embedding(backbones, config.compute, None, {}) as embedder:
-        records = list(embedder.embed_videos(Source(index.files(c)[0][0], c.start, c.end) for c in index.clips))
+    with Embedder(backbones, config.compute.weights_folder, config.compute.device, os.cpu_count()) as embedder:
+        records = list(embedder.embed_videos(map(index.source, index.clips)))
     torch.set_num_threads(os.cpu_count())
     labels = sorted({clip.label for clip in index.clips})
     phases = phase_classes(dataset, labels, default_increments(dataset, len(labels))[0], 0)

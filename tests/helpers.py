@@ -14,7 +14,8 @@ import torch
 import yaml
 
 from avlearn import cli
-from avlearn.config.methods import METHODS, UPPER_BOUNDS, StreamTraining
+from avlearn.config.methods.registry import METHODS, UPPER_BOUNDS
+from avlearn.config.methods.three_stream import StreamTraining
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.listing import list_dataset
 from avlearn.methods.registry import create_learner

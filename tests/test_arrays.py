@@ -9,7 +9,7 @@ from helpers import Workdir
 
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.arrays import read_snippets
-from avlearn.datasets.index import build_index
+from avlearn.datasets.indexing import build_index
 from avlearn.errors import UserError
 
 NPY = {"audio": "feats/vggish", "image": "feats/res152"}

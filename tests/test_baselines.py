@@ -8,10 +8,10 @@ from helpers import disturb, simulated_clips, teach, tiny_learner
 from literal import ce, cos, kl, mean, sigmoid, softmax
 from test_three_stream import DEFINITIONS as THREE_STREAM_DEFINITIONS
 
-from avlearn.config.methods import METHODS
+from avlearn.config.methods.registry import METHODS
 from avlearn.config.schema import Config
+from avlearn.methods.exemplars import reservoir
 from avlearn.methods.il2m import ratio
-from avlearn.methods.memory import reservoir
 
 OLD, ALL = 4, 7
 MIXED = simulated_clips([4, 0, 6, 3, 4, 0], seed=1, spread=4)

@@ -5,9 +5,9 @@ import pytest
 from helpers import ffmpeg
 from playing import X264, lavfi, read
 
-from avlearn.media import timeline
+from avlearn.media import packets
 from avlearn.media.grid import Geometry, Source, slot_times
-from avlearn.media.timeline import open_video
+from avlearn.media.packets import open_video
 
 CODECS = {
     "ts": [*X264, "-g", 25, "-bf", 2, "-c:a", "mp2", "-f", "mpegts"],
@@ -59,7 +59,7 @@ def test_joined_recordings_play_one_after_another(tmp_path, monkeypatch, suffix,
     assert (clip.seconds, clip.decoded_share, revision) == (pytest.approx(6, abs=0.13), 1, 1)
     assert levels(clip, frames) == ([1, 2, 3, 4, 5, 6],) * 2
     assert levels(*read(path, 3, 5)[:2]) == ([4, 5],) * 2
-    monkeypatch.setattr(timeline, "KEPT_BYTES", 0)
+    monkeypatch.setattr(packets, "KEPT_BYTES", 0)
     assert np.array_equal(read(path)[1], frames)
 
 

@@ -24,7 +24,6 @@ def parse(text):
         ("training: {learning_rte: 1}", "training: unknown key 'learning_rte'; did you mean 'learning_rate'"),
         ("datasets: {a: {root: x, memroy: 3}}", "datasets.a: unknown key 'memroy'; did you mean 'memory'"),
         ("datasets: {a: {root: x, split: {tset: 1}}}", "datasets.a.split: unknown key 'tset'; did you mean 'test'"),
-        ("datasets: {a: {root: x, layout: tabel}}", "unknown layout 'tabel'; did you mean 'table'"),
         ("datasets: {a: {root: x, methods: [jont]}}", "unknown method 'jont'; did you mean 'joint'"),
         ("datasets: {a: {layout: table}}", "datasets.a.root: Field required"),
         ("datasets: {a b: {root: x}}", "a name is part of file names"),
@@ -169,5 +168,5 @@ def test_the_conda_environment_has_the_tested_pins():
 
 
 def test_what_the_snakefile_imports_is_light():
-    check = "import sys, avlearn.workflow.project; assert not {'torch', 'zarr', 'av'} & set(sys.modules)"
+    check = "import sys, avlearn.dag.project; assert not {'torch', 'zarr', 'av'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

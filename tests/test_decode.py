@@ -14,7 +14,7 @@ from av.video.reformatter import Interpolation
 from helpers import ffmpeg
 from torchvision.transforms.functional import center_crop
 
-from avlearn.media import timeline
+from avlearn.media import packets
 from avlearn.media.decode import decode
 from avlearn.media.grid import SLOTS, Geometry, Source, Unreadable, grid_seconds, slot_times, slots_for, sound_windows
 from avlearn.media.resampling import resample
@@ -376,7 +376,7 @@ def test_frames_are_swscales_own_rgb_cropped(tmp_path, colours, size):
 
 def test_a_clip_too_large_to_keep_is_read_twice_with_the_same_result(clean, monkeypatch):
     once = decode(Source(str(clean)), EVERY_SLOT)
-    monkeypatch.setattr(timeline, "KEPT_BYTES", 10_000)
+    monkeypatch.setattr(packets, "KEPT_BYTES", 10_000)
     twice = decode(Source(str(clean)), EVERY_SLOT)
     assert np.array_equal(once.frames[SMALL].pixels, twice.frames[SMALL].pixels)
     assert np.array_equal(once.sound, twice.sound)

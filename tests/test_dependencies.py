@@ -10,8 +10,11 @@ from helpers import REPOSITORY
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from avlearn.extras import EXTRAS
+
 PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
-DECLARED = {canonicalize_name(each.name): each.specifier for each in map(Requirement, PROJECT["dependencies"])}
+REQUIRED = [*PROJECT["dependencies"], *(line for extra in EXTRAS for line in PROJECT["optional-dependencies"][extra])]
+DECLARED = {canonicalize_name(each.name): each.specifier for each in map(Requirement, REQUIRED)}
 
 
 def pins(lines):

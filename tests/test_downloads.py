@@ -21,7 +21,7 @@ from avlearn.datasets.listing import list_dataset
 from avlearn.downloads import archives, fetch
 from avlearn.downloads.catalogue import REMOTES, Remote
 from avlearn.errors import UserError
-from avlearn.workflow import downloading
+from avlearn.jobs import download as download_job
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -238,7 +238,7 @@ def test_extra_avk_fetches_only_the_classes_that_it_takes_from_a_whole_copy(serv
     fetch.download(REMOTES["extra_avk"], tmp_path / "whole", server.url)
     assert len(list(tmp_path.glob("whole/*/*.mp4"))) == 14
     for classes in (2, 4):
-        downloading.download("extra_avk", files("part", classes).model_dump(), server.url, threads=1)
+        download_job.main("extra_avk", files("part", classes), server.url)
         part, whole = (list_dataset(files(folder, classes)) for folder in ("part", "whole"))
         assert (part.clips, part.missing) == (whole.clips, [])
         assert {clip.label for clip in part.clips} < set(new)

@@ -8,7 +8,8 @@ import pytest
 import torch
 
 from avlearn.flow import fields
-from avlearn.workflow import training
+from avlearn.jobs import train as training
+from avlearn.store.run import Run
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def test_after_kills_and_a_full_disk_the_same_command_ends_as_an_unbroken_run(un
     faults.resume(work, faults.outcome(unbroken), cores=2)
 
 
-def test_training_that_overflows_the_gpu_goes_on_on_the_cpu(unbroken, tmp_path, monkeypatch):
+def test_training_that_overflows_the_gpu_goes_on_on_the_cpu(unbroken, monkeypatch):
     (run,) = unbroken.read(faults.RESULTS)["methods"]["had"]["runs"]
     monkeypatch.chdir(unbroken.folder)
     monkeypatch.setattr(training, "choose_devices", lambda name: [torch.device("cpu" if name == "cpu" else "meta")])
@@ -44,9 +45,9 @@ def test_training_that_overflows_the_gpu_goes_on_on_the_cpu(unbroken, tmp_path, 
         real(learner, *arguments)
 
     monkeypatch.setattr(training, "run_phases", overflowing)
-    folder = tmp_path / run["folder"]
-    training.train(unbroken.read(f"{run['folder']}/run.json"), str(folder), None, 2, "auto", 1)
-    assert (folder / "phase2/model.safetensors").read_bytes() == faults.outcome(unbroken)[2]
+    alone = Run(**unbroken.read(f"{run['folder']}/run.json"))  # with no shared base phase, so under another name
+    training.main(alone, 2, device="auto")
+    assert (alone.folder / "phase2/model.safetensors").read_bytes() == faults.outcome(unbroken)[2]
 
 
 def test_flow_that_overflows_the_gpu_is_solved_in_halves(monkeypatch):

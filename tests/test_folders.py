@@ -9,7 +9,7 @@ from helpers import listed, tree
 
 from avlearn import cli
 from avlearn.config.schema import DatasetFiles
-from avlearn.datasets.index import build_index
+from avlearn.datasets.indexing import build_index
 from avlearn.datasets.listing import list_dataset, stamp
 from avlearn.errors import UserError
 from avlearn.media.frame_names import numbered_frames

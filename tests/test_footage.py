@@ -14,7 +14,7 @@ import avlearn
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets import kinship
 from avlearn.datasets.clip import Clip
-from avlearn.datasets.index import build_index
+from avlearn.datasets.indexing import build_index
 from avlearn.datasets.splits import without_related_validation
 from avlearn.footage import neighbours
 from avlearn.footage.comparison import Likeness, footage_likeness

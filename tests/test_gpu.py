@@ -7,7 +7,7 @@ from helpers import least_accuracy, simulated_clips, teach, tiny_learner
 
 from avlearn import synthetic
 from avlearn.config.features import Features
-from avlearn.config.methods import METHODS
+from avlearn.config.methods.registry import METHODS
 from avlearn.extractors.backbone import wanted_frames
 from avlearn.extractors.embed import Embedder
 from avlearn.extractors.families import FAMILIES

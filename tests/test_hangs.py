@@ -1,6 +1,5 @@
 """Nothing waits for ever: a process's first inference, and the watch on a job's progress."""
 
-import json
 import os
 import signal
 import subprocess
@@ -33,7 +32,7 @@ def test_threads_that_make_the_first_inference_together_all_finish():
 JOB = """
 import ctypes, sys, threading, time
 from avlearn import watchdog
-from avlearn.workflow import __main__ as runner
+from avlearn.jobs import __main__ as runner
 
 def compute(seconds):
     end = time.monotonic() + seconds
@@ -61,13 +60,13 @@ def healthy():
     compute(2.5)
 
 watchdog.WORK_SECONDS = 0.05
-runner.run = lambda job, threads: globals()[job["call"]]()
+runner.run = lambda name, job, threads: globals()[name]()
 sys.exit(runner.main())
 """
 
 
 def start(call, log):
-    command = [sys.executable, "-c", JOB, json.dumps({"call": call}), "--log", log]
+    command = [sys.executable, "-c", JOB, call, "{}", "--log", log]
     environment = os.environ | {"AVLEARN_STALL_MINUTES": str(1.5 / 60)}
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, start_new_session=True)
 

@@ -6,7 +6,7 @@ from helpers import ffmpeg
 from playing import SMALL, X264, lavfi, read
 from test_clock import CODECS, levels, recording
 
-from avlearn.media import joins, timeline
+from avlearn.media import joins, packets
 from avlearn.media.decode import decode
 from avlearn.media.glimpses import glimpses
 from avlearn.media.grid import Source, Unreadable
@@ -51,7 +51,7 @@ def test_joined_files_play_one_after_another(tmp_path, monkeypatch, form):
     assert levels(clip, frames) == ([1, 2, 3, 4, 5, 6, 7, 1, 2],) * 2
     assert levels(*read(path, 6, 8)[:2]) == ([7, 1],) * 2
     assert glimpses(Source(str(path)), 10)[0][-1] > 7.9
-    monkeypatch.setattr(timeline, "KEPT_BYTES", 0)
+    monkeypatch.setattr(packets, "KEPT_BYTES", 0)
     assert np.array_equal(read(path)[1], frames)
 
 

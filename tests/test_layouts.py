@@ -9,7 +9,7 @@ from helpers import listed, tree
 from avlearn.config.schema import Config, DatasetFiles
 from avlearn.datasets import contents
 from avlearn.datasets.clip import SPLITS, Clip
-from avlearn.datasets.index import build_index
+from avlearn.datasets.indexing import build_index
 from avlearn.datasets.listing import list_dataset
 from avlearn.datasets.splits import find_leaks
 from avlearn.errors import UserError

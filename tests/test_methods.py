@@ -6,9 +6,10 @@ import torch
 from helpers import least_accuracy, simulated_clips, streams_for, teach, tiny_learner
 from safetensors.torch import load_file
 
-from avlearn.config.methods import METHODS, UPPER_BOUNDS, Training, divides_memory
+from avlearn.config.methods import Training, divides_memory
+from avlearn.config.methods.registry import METHODS, UPPER_BOUNDS
 from avlearn.devices import onednn_products, tensor_cores
-from avlearn.methods.memory import at_random, herd, refill
+from avlearn.methods.exemplars import at_random, herd, refill
 from avlearn.methods.phases import LabelledView, run_phases
 from avlearn.models.clips import feature_streams
 from avlearn.store.view import FeatureView

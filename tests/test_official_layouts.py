@@ -6,7 +6,7 @@ import pytest
 from helpers import listed, tree
 
 from avlearn.config.schema import Config, DatasetFiles
-from avlearn.datasets.index import build_index
+from avlearn.datasets.indexing import build_index
 from avlearn.datasets.listing import list_dataset
 from avlearn.errors import UserError
 

@@ -20,7 +20,7 @@ from avlearn import cli
 from avlearn.methods.phases import LabelledView, load_phase
 from avlearn.methods.registry import create_learner
 from avlearn.models.clips import FeatureStream
-from avlearn.report import data, detection
+from avlearn.report import data_report, detection
 from avlearn.report.results import SavedRun, load_outcome
 from avlearn.report.summary import summary_table
 from avlearn.store.arrays import check_whole
@@ -123,7 +123,9 @@ def test_0_2_results_follow_from_their_runs_and_make_tables(work):
     assert all(f"{entry['aia']:.1f}" in table for entry in results["methods"].values())
     detected = work.read("results/events_detection.json")
     assert len(detection.summary_table(detected).rows) >= len(detected["runs"]) == 9
-    assert "broken.mp4" in "".join(table.markdown() for table in data.tables(work.read("results/events_data.json")))
+    assert "broken.mp4" in "".join(
+        table.markdown() for table in data_report.tables(work.read("results/events_data.json"))
+    )
 
 
 def test_0_2_features_of_ordinary_clips_are_not_extracted_again(work):

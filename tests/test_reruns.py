@@ -122,7 +122,7 @@ ROWS = {
         "seed 0: done",
     ),
     "unrelated code and comments": (
-        together(edit("cli.py"), edit("methods/had.py"), edit("methods/replay.py", new="# Said.\n")),
+        together(edit("cli/learn.py"), edit("methods/had.py"), edit("methods/replay.py", new="# Said.\n")),
         RESULTS,
         "",
         None,

@@ -8,11 +8,11 @@ from helpers import REPOSITORY, TINY, Workdir
 
 from avlearn import synthetic
 from avlearn.config.schema import Config
+from avlearn.dag.code import code_digests
 from avlearn.errors import UserError
+from avlearn.jobs.study import FIGURES, TABLES
 from avlearn.studies import published, tables
 from avlearn.studies.catalogue import HAD_STUDIES, STUDIES
-from avlearn.workflow.code import imports_digest
-from avlearn.workflow.studies import FIGURES, TABLES
 
 CLASSES = {"a & b_c": "dots", "50%, |x|": "rings", "=1+1": "checks", "d": "waves"}
 RESULTS = "results/toy_1phase.json"
@@ -57,7 +57,7 @@ def test_a_packages_digest_follows_its_imports_but_not_its_comments(tmp_path):
         files = {"__init__": "", "method": "import torch\nfrom .helper import x", "helper": helper, "other": unrelated}
         for name, text in files.items():
             (package / f"{name}.py").write_text(text)
-        return imports_digest("lab.method", package.parent)
+        return code_digests("lab.method", package.parent)
 
     assert digest("a", "x = 1") == digest("b", "x  =  1  # one", "y = 2") != digest("c", "x = 2")
 

@@ -20,7 +20,7 @@ from avlearn import synthetic
 from avlearn.cli import main
 from avlearn.methods.calibration import Calibration
 from avlearn.teaching import model_file
-from avlearn.teaching.learning import TEACHABLE
+from avlearn.teaching.choices import TEACHABLE
 
 CLASSES = {
     "=dots": ("dots", "hum"),

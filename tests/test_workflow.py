@@ -129,6 +129,7 @@ class TestWorkflow:
     ("config", "target", "message"),
     [
         ({"sedes": [1]}, "all", "unknown key 'sedes'; did you mean 'seeds'?"),
+        ({"datasets": {"a": {"root": "x", "layout": "tabel"}}}, "all", "unknown layout 'tabel'; did you mean 'table'?"),
         ({}, "results/avk100_5phase.json", "Kinetics is not in data/kinetics400"),
         ({}, "results/avk10_5phase.json", "unknown dataset 'avk10'; did you mean 'avk100'?"),
     ],

@@ -13,9 +13,9 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -24,17 +24,17 @@ STALL_MINUTES, LOOKS = 30, 60
 WORK_SECONDS = 0.5
 
 _stepped = threading.Event()
-_waits, _loops = list[None](), list[None]()  # an entry for each that is under way
+_waits, _loops, _locks = list[Any](), list[Any](), list[Any]()  # an entry for each that is under way
 
 
 @contextmanager
-def _under_way(kind: list[None]) -> Iterator[None]:
-    kind.append(None)
+def _under_way(kind: list[Any], entry: object = None) -> Iterator[None]:
+    kind.append(entry)
     try:
         yield
     finally:
         _stepped.set()
-        kind.pop()
+        kind.remove(entry)
 
 
 def waiting() -> AbstractContextManager[None]:
@@ -42,13 +42,13 @@ def waiting() -> AbstractContextManager[None]:
     return _under_way(_waits)
 
 
-@contextmanager
-def holding(lock: AbstractContextManager[object]) -> Iterator[None]:
-    """Take a lock that another job may hold for as long as it makes progress."""
-    with ExitStack() as stack:
-        with waiting():
-            stack.enter_context(lock)
-        yield
+def showing_progress_on(lock: Path) -> AbstractContextManager[None]:
+    """Touch a lock's file as long as this job makes progress, for those who wait for it."""
+    return _under_way(_locks, lock)
+
+
+def stall_minutes() -> float:
+    return float(os.environ.get("AVLEARN_STALL_MINUTES") or STALL_MINUTES)
 
 
 def steps(items: Iterable[T]) -> Iterator[T]:
@@ -66,13 +66,15 @@ def _report(pipe: int, interval: float, done: threading.Event) -> None:
         if _stepped.is_set() or _waits or (not _loops and worked - reported > WORK_SECONDS):
             _stepped.clear()
             reported = worked
-            with suppress(BrokenPipeError):
+            with suppress(OSError):
                 os.write(pipe, b".")
+                for lock in list(_locks):
+                    os.utime(lock)
 
 
 @contextmanager
 def watched(log: Path) -> Iterator[None]:
-    minutes = float(os.environ.get("AVLEARN_STALL_MINUTES") or STALL_MINUTES)
+    minutes = stall_minutes()
     command, done = [sys.executable, "-IS", __file__, str(os.getpid()), str(minutes), str(log)], threading.Event()
     with log.open("a") as stacks, subprocess.Popen(command, stdin=subprocess.PIPE) as watcher:
         assert watcher.stdin

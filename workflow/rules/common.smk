@@ -2,38 +2,48 @@ from pathlib import Path
 
 from snakemake.exceptions import IncompleteCheckpointException
 
-from avlearn.config.schema import NAME_PATTERN
+from avlearn.config.schema import NAME_PATTERN, Config
+from avlearn.dag import resources
+from avlearn.dag.cues import Cues
+from avlearn.dag.experiments import Experiments
+from avlearn.dag.project import Project, records_began
+from avlearn.dag.reasons import Retraining
 from avlearn.downloads.catalogue import REMOTES
+from avlearn.jobs import environment, gpus
+from avlearn.store import invocation, paths
+from avlearn.store.plan_file import saved_plan
 from avlearn.studies.catalogue import PAGES, STUDIES
-from avlearn.workflow import gpus, invocation, paths, resources
-from avlearn.workflow.detectors import Detectors
-from avlearn.workflow.environment import export_python
-from avlearn.workflow.experiments import Experiments
-from avlearn.workflow.job import job
-from avlearn.workflow.project import Project
 
-if workflow.is_main_process:
-    invocation.begin()
-export_python()
+if workflow.output_settings.dryrun:
+    invocation.clear_dead()
+else:
+    environment.export_python()
+    if workflow.is_main_process:
+        explained(lambda _: environment.begin())(None)
 
 ENVIRONMENT = "../../envs/avlearn.yaml"
 # Snakemake takes every job downstream of a rerun to be rerun too, and does not look at its parameters, even behind
 # an ancient input. So only these are ever ancient, and every rule that users ask for has them as plain inputs.
 FEATURES = paths.training_data("{dataset}")
-RUN_JOB = (
-    'PYTHONPATH="$AVLEARN_PATH${{PYTHONPATH:+:$PYTHONPATH}}" '  # Snakemake clears that variable for a conda job
-    "python -m avlearn.workflow {params.job:q} --threads {threads} --log {log[0]:q}"
-)
 
 
-def await_plan(kind, dataset):
+def run_job(name):
+    """The command that calls `main` in src/avlearn/jobs/<name>.py with the rule's `job` parameter."""
+    return (
+        'PYTHONPATH="$AVLEARN_PATH${{PYTHONPATH:+:$PYTHONPATH}}" '  # Snakemake clears that variable for a conda job
+        "python -m avlearn.jobs NAME {params.job:q} --threads {threads} --log {log[0]:q}"
+    ).replace("NAME", name)
+
+
+def awaited_plan(dataset, kind="features"):
     # A cluster job reads this file again, by which time its plan is made.
     if workflow.is_main_process:
         checkpoints.plan.get(kind=kind, dataset=dataset)
+    return saved_plan(dataset, kind)
 
 
-project = explained(lambda values: Project(values, await_plan, logger.info))(config)
-experiments, detectors = Experiments(project), Detectors(project)
+project = explained(lambda values: Project(Config.parse(values), awaited_plan, logger.info))(config)
+experiments, retraining = Experiments(project), Retraining(project.config, logger.info)
 
 # Rules that can use a GPU ask for one. On this machine that counts only if there are several to divide.
 GPU = int(project.config.compute.device != "cpu")
@@ -100,7 +110,18 @@ def reported(files, category):
     return [report(str(f), category="{dataset}", subcategory=category) if f.suffix in shown else f for f in files]
 
 
-def page_inputs(w):
+def page_inputs():
+    for dataset in experiments.datasets():
+        retraining.explain(dataset)
+    return experiments.page_inputs()
+
+
+def trained(inputs):
+    """Inputs that are runs. It first says why any of them is trained again."""
+    return explained(lambda w: retraining.explain(w.dataset, int(w.increments), w.get("method")) or inputs(w))
+
+
+def study_page_inputs(w):
     files = {"table": paths.tables, "figure": paths.figures}
     return [file for name, study in PAGES[w.page][1].items() for file in files[study.kind](f"{w.dataset}_{name}")]
 

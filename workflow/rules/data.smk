@@ -13,7 +13,7 @@ rule data_report:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("data_report")
 
 
 rule export_npy:
@@ -23,7 +23,7 @@ rule export_npy:
     output:
         directory(paths.exported("{dataset}")),
     params:
-        job=lambda w: job("exchange.write", {"dataset": w.dataset}),
+        job=lambda w: project.export_job(w.dataset),
     log:
         "logs/export_npy/{dataset}.log",
     resources:
@@ -31,7 +31,7 @@ rule export_npy:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("export_npy")
 
 
 # These have no outputs, so nothing but their names can start them.
@@ -48,4 +48,4 @@ for name in REMOTES:
         conda:
             ENVIRONMENT
         shell:
-            RUN_JOB
+            run_job("download")

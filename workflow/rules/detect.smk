@@ -10,7 +10,7 @@ rule vocabulary:
     output:
         VOCABULARY,
     params:
-        job=explained(lambda w: detectors.vocabulary_job(w.dataset, w.cue)),
+        job=explained(lambda w: Cues(project, w.dataset).vocabulary_job(w.cue)),
     log:
         "logs/vocabulary/{dataset}/{cue}_{digest}.log",
     resources:
@@ -18,45 +18,60 @@ rule vocabulary:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("vocabulary")
 
 
-use rule vocabulary as cue with:
+rule cue:
+    """Train the detector of one cue, and score every clip with it."""
     input:
         features_for(CUE),
-        until_made(CUE, lambda w: detectors.vocabularies(w.dataset, w.cue)),
+        until_made(CUE, lambda w: Cues(project, w.dataset).vocabularies(w.cue)),
     output:
         CUE,
     params:
-        job=explained(lambda w: detectors.cue_job(w.dataset, w.cue)),
+        job=explained(lambda w: Cues(project, w.dataset).cue_job(w.cue)),
     log:
         "logs/cue/{dataset}/{cue}_{digest}.log",
+    resources:
+        **needs(lambda w: resources.of_cue(project.plan(w.dataset))),
+    conda:
+        ENVIRONMENT
+    shell:
+        run_job("cue")
 
 
 rule detection:
     """Fuse the cues, and score every run on the test clips."""
     input:
-        explained(lambda w: detectors.system_inputs(w.dataset)),
+        explained(lambda w: Cues(project, w.dataset).system_inputs()),
     output:
         paths.detection("{dataset}"),
         reported(paths.tables("{dataset}_detection"), "Tables"),
         reported(paths.figures("{dataset}_detection"), "Figures"),
         directory(paths.trec("{dataset}")),
     params:
-        job=explained(lambda w: detectors.results_job(w.dataset)),
+        job=explained(lambda w: Cues(project, w.dataset).results_job()),
     log:
         "logs/detection/{dataset}.log",
     localrule: True
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("detection")
 
 
-use rule detection as detector with:
+rule detector:
+    """Fuse the cues into a self-contained model."""
+    input:
+        explained(lambda w: Cues(project, w.dataset).system_inputs()),
     output:
         paths.detector("{dataset}"),
     params:
-        job=explained(lambda w: detectors.model_job(w.dataset)),
+        job=explained(lambda w: Cues(project, w.dataset).model_job()),
     log:
         "logs/detector/{dataset}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        run_job("detector")

@@ -3,7 +3,7 @@ rule decode:
     output:
         touch("store/frames/{digest}/done"),
     params:
-        job=lambda w: project.batch_job("frames", w.digest),
+        job=lambda w: project.decode_job(w.digest),
     log:
         "logs/decode/{digest}.log",
     threads: extraction_threads
@@ -12,19 +12,25 @@ rule decode:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("decode")
 
 
-use rule decode as solve_flow with:
+rule solve_flow:
+    """Compute the optical flow of a batch of clips."""
     output:
         touch("store/flow/{digest}/done"),
     params:
-        job=lambda w: project.batch_job("flow", w.digest),
+        job=lambda w: project.flow_job(w.digest),
     log:
         "logs/solve_flow/{digest}.log",
+    threads: extraction_threads
     resources:
         **needs(lambda w: resources.of_batch("flow", w.digest, GPU)),
         gpu=GPU,
+    conda:
+        ENVIRONMENT
+    shell:
+        run_job("solve_flow")
 
 
 rule extract:
@@ -34,7 +40,7 @@ rule extract:
     output:
         touch("store/features/{digest}/done"),
     params:
-        job=lambda w: project.batch_job("features", w.digest),
+        job=lambda w: project.extract_job(w.digest),
     log:
         "logs/extract/{digest}.log",
     threads: extraction_threads
@@ -44,14 +50,14 @@ rule extract:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("extract")
 
 
 rule features:
     """Copy a dataset's features out of the batches into one store."""
     input:
         explained(lambda w: project.batch_markers("features", w.dataset)),
-        invocation.RECORDS_BEGAN,
+        lambda w: records_began(),
     output:
         directory(paths.view("features", "{dataset}")),
     params:
@@ -63,13 +69,13 @@ rule features:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("features")
 
 
 use rule features as decoded with:
     input:
         explained(lambda w: project.batch_markers("frames", w.dataset)),
-        invocation.RECORDS_BEGAN,
+        lambda w: records_began(),
     output:
         directory(paths.view("frames", "{dataset}")),
     params:
@@ -83,7 +89,7 @@ use rule features as decoded with:
 use rule features as flow with:
     input:
         explained(lambda w: project.batch_markers("flow", w.dataset)),
-        invocation.RECORDS_BEGAN,
+        lambda w: records_began(),
     output:
         directory(paths.view("flow", "{dataset}")),
     params:

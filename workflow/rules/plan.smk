@@ -1,7 +1,7 @@
 rule weights:
     """Fetch and check a backbone's weights, and record all that decides its features."""
     input:
-        invocation.RECORDS_BEGAN,
+        lambda w: records_began(),
     output:
         paths.backbone("{backbone}"),
     params:
@@ -12,13 +12,13 @@ rule weights:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("weights")
 
 
 rule index:
     """Turn the dataset's layout into one table of clips, with content digests, shared footage and a split."""
     input:
-        invocation.RECORDS_BEGAN,
+        lambda w: records_began(),
         lambda w: project.index_inputs(w.dataset),
     output:
         paths.index("{dataset}"),
@@ -32,7 +32,7 @@ rule index:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("index")
 
 
 checkpoint plan:
@@ -50,4 +50,4 @@ checkpoint plan:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("plan")

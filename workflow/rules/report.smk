@@ -1,7 +1,7 @@
 rule results:
     """Collect every method and seed of one protocol."""
     input:
-        explained(lambda w: experiments.results_inputs(w.dataset, int(w.increments))),
+        trained(lambda w: experiments.results_inputs(w.dataset, int(w.increments))),
     output:
         paths.results("{dataset}", "{increments}"),
         reported(paths.tables("{dataset}_{increments}phase"), "Tables"),
@@ -14,13 +14,13 @@ rule results:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("results")
 
 
 rule page:
     """Every configured dataset's results, mistakes and data on one page that opens offline."""
     input:
-        explained(lambda w: experiments.page_inputs()),
+        explained(lambda w: page_inputs()),
     output:
         report(str(paths.REPORT), category="Report"),
     params:
@@ -32,4 +32,4 @@ rule page:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("page")

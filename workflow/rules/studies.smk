@@ -20,7 +20,7 @@ rule study_table:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("study")
 
 
 use rule study_table as study_figure with:
@@ -33,20 +33,20 @@ use rule study_table as study_figure with:
 rule study_pages:
     """A paper's studies of a dataset on one Markdown page, and in one LaTeX document."""
     input:
-        page_inputs,
+        study_page_inputs,
     output:
         paths.study_pages("{dataset}", "{page}"),
     wildcard_constraints:
         page="|".join(PAGES),
     params:
-        job=lambda w: job("studies.pages", {"dataset": w.dataset, "page": w.page}),
+        job=lambda w: experiments.study_pages_job(w.dataset, w.page),
     log:
         "logs/study_pages/{dataset}_{page}.log",
     localrule: True
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("study_pages")
 
 
 rule stream_inputs:
@@ -56,7 +56,7 @@ rule stream_inputs:
     output:
         reported(paths.figures("{dataset}_inputs"), "Figures"),
     params:
-        job=lambda w: job("stream_inputs.draw", {"dataset": w.dataset}),
+        job=lambda w: project.stream_inputs_job(w.dataset),
     log:
         "logs/stream_inputs/{dataset}.log",
     resources:
@@ -64,4 +64,4 @@ rule stream_inputs:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("stream_inputs")

@@ -20,7 +20,7 @@ rule base_phase:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("train")
 
 
 use rule base_phase as increments with:
@@ -41,7 +41,7 @@ use rule base_phase as increments with:
 rule phase:
     """Give one phase of a run its readable name."""
     input:
-        explained(lambda w: named_run(w).marker_for(int(w.phase))),
+        trained(lambda w: named_run(w).marker_for(int(w.phase))),
         FEATURES,
     output:
         directory("phases/{dataset}_{increments}phase/{method}/seed{seed}/phase{phase}"),
@@ -59,7 +59,7 @@ rule phase:
 rule model:
     """Make a self-contained model, with calibrated probabilities, from a method's first seed."""
     input:
-        explained(lambda w: experiments.first_run(w.dataset, int(w.increments), w.method).marker()),
+        trained(lambda w: experiments.first_run(w.dataset, int(w.increments), w.method).marker()),
         FEATURES,
     output:
         paths.model("{dataset}", "{increments}", "{method}"),
@@ -73,4 +73,4 @@ rule model:
     conda:
         ENVIRONMENT
     shell:
-        RUN_JOB
+        run_job("model")

@@ -7,7 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from avlearn.config.methods import METHODS, MethodSettings
+from avlearn.config.methods import MethodSettings
+from avlearn.config.methods.registry import METHODS
 from avlearn.errors import UserError, unknown
 
 

@@ -11,14 +11,14 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveInt,
-    field_validator,
     model_validator,
 )
 
 from avlearn.config.builtin import BUILTIN_DATASETS
 from avlearn.config.detection import Detection
 from avlearn.config.features import MOTION_STREAMS, STREAMS, Features, Stream, variable_name
-from avlearn.config.methods import METHODS, MethodSettings, Training
+from avlearn.config.methods import MethodSettings, Training
+from avlearn.config.methods.registry import METHODS
 from avlearn.config.plugins import is_plugin, settings_class
 from avlearn.config.section import Section
 from avlearn.errors import UserError, unknown
@@ -95,15 +95,6 @@ class DatasetFiles(Section):
     def folder(self) -> Path:
         return Path(self.root).expanduser()
 
-    @field_validator("layout")
-    @classmethod
-    def _known_layout(cls, layout: str) -> str:
-        from avlearn.datasets.layouts import LAYOUTS
-
-        if layout not in LAYOUTS:
-            raise unknown("layout", layout, LAYOUTS)
-        return layout
-
     @model_validator(mode="before")
     @classmethod
     def _table_implies_layout(cls, values: Any) -> Any:
@@ -149,6 +140,10 @@ class Compute(Section):
     batch_clips: PositiveInt = 2000
     weights_dir: str = "weights"
     mirror: str | None = None  # for the download rules: takes the place of each URL's scheme and host
+
+    @property
+    def weights_folder(self) -> Path:
+        return Path(self.weights_dir).expanduser()
 
 
 class Config(Experiment):

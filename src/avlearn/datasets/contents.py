@@ -9,20 +9,27 @@ from typing import Any
 
 from avlearn.datasets.listing import Stamp, frame_stamps
 from avlearn.files import read_json, write_json
-from avlearn.hashing import digest, file_sha256
+from avlearn.hashing import derive_seed, digest, file_sha256
 from avlearn.progress import progress
 from avlearn.threads import chunks, map_ahead, thread_pool
 
 FILES_A_TASK, SAVE_SECONDS = 16, 60
 
 
+def _saved(root: Path, file: Path) -> dict[str, list[Any]]:
+    """By path: the file's size and time when it was read, and its digest."""
+    with suppress(FileNotFoundError):
+        return dict(read_json(file).get(str(root), {}))
+    return {}
+
+
 def _known(root: Path, stamps: dict[str, Stamp], cache: Path | None) -> dict[str, list[Any]]:
     """From the dataset's cache, then from those of other datasets with this root."""
     known: dict[str, list[Any]] = {}
-    for file in sorted(cache.parent.glob("[!.]*.json"), key=lambda file: file != cache) if cache else []:
+    for file in dict.fromkeys([cache, *cache.parent.glob("[!.]*.json")]) if cache else []:
         if len(known) < len(stamps):
-            saved = read_json(file).get(str(root), {})
-            known |= {path: entry for path, entry in saved.items() if tuple(entry[:2]) == stamps.get(path, ())[:2]}
+            saved = _saved(root, file).items()
+            known |= {path: entry for path, entry in saved if tuple(entry[:2]) == stamps.get(path, ())[:2]}
     return known
 
 
@@ -35,8 +42,18 @@ def unhashed(root: Path, stamps: dict[str, Stamp], cache: Path) -> set[str]:
     return stamps.keys() - _known(root, stamps, cache).keys()
 
 
-def hash_files(root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int) -> dict[str, str]:
-    """Digests, reading only the files whose path, size or time is new. Empty and forbidden files have none."""
+def hash_files(
+    root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int, wary: bool = False
+) -> dict[str, str]:
+    """Digests, reading only the files whose path, size or time is new. Empty and forbidden files have none.
+
+    `wary` also goes by the time of the last change of any kind, which a copy cannot preserve.
+    """
+    if wary:
+        stamps = {
+            path: (size, derive_seed(written, (root / path).stat().st_ctime_ns), mode)
+            for path, (size, written, mode) in stamps.items()
+        }
     known = _known(root, stamps, cache)
     unread = [path for path, stamp in stamps.items() if path not in known and stamp[0]]
 
@@ -49,8 +66,9 @@ def hash_files(root: Path, stamps: dict[str, Stamp], cache: Path | None, threads
         return found
 
     def save() -> float:
-        if cache:
-            write_json(cache, {str(root): known})
+        if cache and (unread or not cache.exists()):
+            others = {path: entry for path, entry in _saved(root, cache).items() if path not in stamps}
+            write_json(cache, {str(root): {p: entry for p, entry in others.items() if (root / p).exists()} | known})
         return time.monotonic()
 
     try:

@@ -9,12 +9,13 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from avlearn.config.schema import DatasetFiles
 from avlearn.datasets.arrays import match_arrays
 from avlearn.datasets.clip import Clip, printable
 from avlearn.datasets.layouts import survey
-from avlearn.datasets.videos import frames_in, say_passed_over
+from avlearn.datasets.videos import VIDEOS, frames_in, say_passed_over, suffix
 from avlearn.errors import UserError
 from avlearn.hashing import derive_seed, digest
 
@@ -72,6 +73,16 @@ class Listing:
         # Version 2 of marshal writes equal values alike, and is several times quicker than JSON.
         rows = [list(map(tuple, self.clips)), list(map(tuple, self.missing)), self.stamps, self.passed_over]
         return hashlib.sha256(marshal.dumps(rows, 2)).hexdigest()
+
+
+def files_at(path: Path) -> DatasetFiles:
+    """What a path that a user gives stands for: a clip table, a folder that has `clips.csv`, or class folders."""
+    if path.is_file() and suffix(path.name) in VIDEOS:
+        raise UserError(f"{path} is one video. Give a folder with a subfolder for each class, or a clip table.")
+    table = path if path.is_file() else min(path.glob("[cC][lL][iI][pP][sS].[cC][sS][vV]"), default=None)
+    if not table:
+        return DatasetFiles(root=str(path), layout="folders")
+    return DatasetFiles(root=str(table.parent), layout="table", table=table.name)
 
 
 def list_dataset(files: DatasetFiles, known: Collection[str] = ()) -> Listing:

@@ -8,7 +8,6 @@ from itertools import accumulate
 
 from avlearn.config.schema import Split
 from avlearn.datasets.clip import SPLITS, Clip
-from avlearn.errors import UserError
 from avlearn.hashing import digest
 from avlearn.units import unit_numbers
 
@@ -82,11 +81,6 @@ def find_leaks(clips: list[Clip], copies: Iterable[tuple[Clip, Clip]] = ()) -> d
 
     `copies` are pairs of clips that show the same footage in different files.
     """
-    if not any(clip.split == "test" for clip in clips):
-        raise UserError(
-            "The dataset's split has no test clips. Mark some as test, or have a split made "
-            "with `split: {ignore_given: true}`."
-        )
     by_content, leaks = defaultdict(list), {}
     for pair in copies:
         clip, twin = sorted(pair, key=lambda each: SPLITS.index(each.split))

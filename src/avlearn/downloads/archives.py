@@ -7,29 +7,27 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path, PurePosixPath
-from typing import IO
-
-import rarfile
+from typing import IO, Any
 
 from avlearn.errors import UserError
+from avlearn.extras import require
+from avlearn.files import scratch_name, sweep
 
 SUFFIXES = (".zip", ".rar", ".tar.gz", ".tgz")
 # Videos hardly compress, and lists about tenfold.
 MAX_GROWTH, SMALL_BYTES = 20, 100 << 20
-DAMAGE = (
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    rarfile.BadRarFile,
-    rarfile.NotRarFile,
-    zlib.error,
-    EOFError,
-    gzip.BadGzipFile,
-)
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, gzip.BadGzipFile)
 
 
 class Damaged(UserError):
     """The archive is not what was published, and has to be fetched again."""
+
+
+def _rarfile() -> Any:
+    require("rar")
+    return import_module("rarfile")
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
@@ -42,7 +40,8 @@ def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
             while stream.read(1 << 20):  # the checksum is at the end
                 pass
         return
-    with zipfile.ZipFile(archive) if archive.suffix == ".zip" else rarfile.RarFile(archive, errors="strict") as opened:
+    is_zip = archive.suffix == ".zip"
+    with zipfile.ZipFile(archive) if is_zip else _rarfile().RarFile(archive, errors="strict") as opened:
         for info in opened.infolist():
             is_link = stat.S_ISLNK(info.external_attr >> 16) if isinstance(info, zipfile.ZipInfo) else info.is_symlink()
             if not (info.is_dir() or is_link):
@@ -52,8 +51,8 @@ def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
 
 def unpack(archive: Path, folder: Path) -> None:
     """No file appears in `folder` before the whole archive has passed its checksums."""
-    staging = archive.with_name(".unpacking")
-    shutil.rmtree(staging, ignore_errors=True)
+    sweep(archive.parent, "unpacking")
+    staging = scratch_name(archive.with_name("unpacking"))
     try:
         _extract(archive, staging, nested=True)
         for file in [path for path in staging.rglob("*") if path.is_file()]:
@@ -66,6 +65,8 @@ def unpack(archive: Path, folder: Path) -> None:
 def _extract(archive: Path, folder: Path, nested: bool) -> None:
     """With `nested`, archives within the archive are unpacked too, as HMDB51 needs."""
     room = max(SMALL_BYTES, MAX_GROWTH * archive.stat().st_size)
+    rar = _rarfile() if archive.suffix == ".rar" else None
+    no_program, damage = (rar.RarCannotExec, (rar.BadRarFile, rar.NotRarFile, *DAMAGE)) if rar else ((), DAMAGE)
     try:
         for name, size, content in _members(archive):
             relative = PurePosixPath(name.replace("\\", "/"))
@@ -81,7 +82,7 @@ def _extract(archive: Path, folder: Path, nested: bool) -> None:
             if nested and name.endswith(SUFFIXES):
                 _extract(target, target.parent, nested=False)
                 target.unlink()
-    except rarfile.RarCannotExec:
+    except no_program:
         raise UserError(f"Unpacking {archive.name} needs unrar, unar or bsdtar. Install one and run again.") from None
-    except DAMAGE as error:
+    except damage as error:
         raise Damaged(f"{archive.name} is damaged ({error}). Run again to fetch it anew.") from None

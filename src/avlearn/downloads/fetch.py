@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import requests
-from filelock import FileLock
 
-from avlearn import watchdog
 from avlearn.downloads import hosts
 from avlearn.downloads.archives import SUFFIXES, Damaged, unpack
 from avlearn.downloads.catalogue import Remote
 from avlearn.errors import UserError
+from avlearn.extras import require
 from avlearn.files import write_text
 from avlearn.hashing import digest, file_sha256
+from avlearn.locks import holding
 from avlearn.progress import in_units, progress
 from avlearn.threads import thread_pool
 
@@ -100,9 +100,10 @@ def _fetch(file: _File) -> None:
 
 def download(remotes: list[Remote], root: Path, mirror: str | None = None, choose_classes: ChooseClasses = set) -> None:
     """Where archives are by class, `choose_classes` picks among them. An archive is deleted once it is unpacked."""
-    (root / ".downloads").mkdir(parents=True, exist_ok=True)
+    if any(remote.url.endswith(".rar") for remote in remotes):
+        require("rar")  # before gigabytes are fetched
     try:
-        with watchdog.holding(FileLock(root / ".downloads/.lock")):
+        with holding("downloading into the same folder", root / ".downloads/.lock"):
             files = _pending(remotes, root, mirror, choose_classes)
             left, free = sum(file.size - file.held for file in files), shutil.disk_usage(root).free
             log.info(

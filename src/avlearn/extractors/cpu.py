@@ -1,21 +1,19 @@
 """Running a network on CPU cores with OpenVINO, which folds batch norm and fuses layers."""
 
 import logging
-import os
 import sys
 import threading
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor
-from pathlib import Path
 from typing import Any
 
 import torch
-from platformdirs import user_cache_path
 from torch import Tensor, nn
 
 from avlearn.extractors.own_length import AtOwnLength, trimmed
 from avlearn.files import atomic
+from avlearn.user_cache import cache_folder, writing_to_cache
 
 # Importing OpenVINO reports to Intel unless this package fails to import, which selects a stub.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -56,8 +54,7 @@ class CpuRunner:
     def __init__(self, name: str, network: Callable[[], nn.Module], cores: Executor, threads: int) -> None:
         capabilities = _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.reduced_precision = "bfloat16" if "BF16" in capabilities else None
-        cache = Path(os.environ.get("AVLEARN_CACHE") or user_cache_path("avlearn"))
-        self._converted = cache / f"{name}-openvino{openvino.__version__.partition('-')[0]}"
+        self._converted = cache_folder() / f"{name}-openvino{openvino.__version__.partition('-')[0]}"
         self._network, self._cores, self._threads = network, cores, threads
         self._compiled: dict[bool, Infer] = {}
 
@@ -97,9 +94,12 @@ class CpuRunner:
         except Exception as error:  # OpenVINO's errors share no base class
             log.warning("%s runs in torch, which is slower. Converting it failed: %.200s", self._converted.name, error)
             return False
-        with atomic(self._converted) as folder:
+        with writing_to_cache(), atomic(self._converted, first_wins=True) as folder:
             folder.mkdir()
-            openvino.save_model(model, folder / "network.xml", compress_to_fp16=False)
+            try:
+                openvino.save_model(model, folder / "network.xml", compress_to_fp16=False)
+            except RuntimeError:  # OpenVINO gives no cause
+                raise OSError("a network could not be saved, perhaps for lack of space") from None
         return True
 
     def _load_reduced(self, model: Any) -> Infer:

@@ -28,15 +28,13 @@ from avlearn.extractors.precision import CheckedRunner, Runner
 from avlearn.extractors.resolve import check_computable
 from avlearn.extractors.weights import find_weights
 from avlearn.media.decoder import Decoder
-from avlearn.media.grid import DecodedClip, Source, Unreadable
+from avlearn.media.grid import DecodedClip, Record, Source, Unreadable
 from avlearn.phrases import listed
 from avlearn.threads import chunks, map_ahead, thread_pool
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-# A clip's facts, and float16 [time, features] under each backbone's id; or only its `error`.
-Record = dict[str, Any]
 CLIPS_PER_GPU_CALL = 16
 
 
@@ -55,17 +53,17 @@ class _Staging(threading.local):
     """Where a thread stacks clips for a device. It is used again, as fresh pages are slow, and pinned ones slower."""
 
     def __init__(self, pinned: bool) -> None:
-        self._pinned, self._memory = pinned, dict[int, Tensor]()
+        self._pinned, self._buffers = pinned, dict[int, Tensor]()
 
     def stacked(self, prepared: list[Prepared]) -> list[Tensor]:
         """For each backbone, the rows of all readable clips."""
         stacks = []
         for number, parts in enumerate(zip(*(each.rows for each in prepared if each.rows), strict=True)):
             rows = sum(map(len, parts))
-            if len(self._memory.get(number, ())) < rows:
+            if len(self._buffers.get(number, ())) < rows:
                 shape = (rows, *parts[0].shape[1:])
-                self._memory[number] = torch.empty(shape, dtype=parts[0].dtype, pin_memory=self._pinned)
-            stacks.append(torch.cat(parts, out=self._memory[number][:rows]))
+                self._buffers[number] = torch.empty(shape, dtype=parts[0].dtype, pin_memory=self._pinned)
+            stacks.append(torch.cat(parts, out=self._buffers[number][:rows]))
         return stacks
 
 

@@ -1,47 +1,25 @@
 """Features at a fixed rate over videos of any length, which are decoded and embedded 10 s at a time."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, tee
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, pairwise, tee
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from avlearn.extractors.embed import Embedder, Record
-from avlearn.media.grid import SNIPPETS, DecodedClip, Source, Unreadable
+from avlearn.media.grid import SNIPPETS, Record, Source, Unreadable
+
+if TYPE_CHECKING:
+    from avlearn.extractors.embed import Embedder
 
 # A shorter remainder holds no frame of its own.
 SHORTEST_PIECE = 0.25
 
 
-class _Piece(NamedTuple):
-    video: int
-    source: Source | Unreadable
-
-
-def _cut(videos: Iterable[tuple[Source, float | Unreadable]]) -> Iterator[_Piece]:
-    for number, (source, seconds) in enumerate(videos):
-        if isinstance(seconds, Unreadable):
-            yield _Piece(number, seconds)
-            continue
-        for k in range(max(1, math.ceil((seconds - SHORTEST_PIECE) / SNIPPETS))):
-            start, end = (source.start + min(n * SNIPPETS, seconds) for n in (k, k + 1))
-            yield _Piece(number, Source(source.path, start, end, is_piece=True))
-
-
-def embed_pieces(
-    embedder: Embedder,
-    load: Callable[[Source], DecodedClip | Unreadable],
-    videos: Iterable[tuple[Source, float | Unreadable]],
-) -> Iterator[Iterator[Record]]:
-    """For each video, given with its duration, the records of its pieces."""
-
-    def load_piece(piece: _Piece) -> DecodedClip | Unreadable:
-        return piece.source if isinstance(piece.source, Unreadable) else load(piece.source)
-
-    pieces, to_embed = tee(_cut(videos))
-    for _, own in groupby(zip(embedder.embed(load_piece, to_embed), pieces, strict=True), lambda pair: pair[1].video):
-        yield (record for record, _ in own)
+def pieces_of(source: Source, seconds: float) -> list[Source]:
+    count = max(1, math.ceil((seconds - SHORTEST_PIECE) / SNIPPETS))
+    bounds = (source.start + min(k * SNIPPETS, seconds) for k in range(count + 1))
+    return [Source(source.path, start, end, is_piece=True) for start, end in pairwise(bounds)]
 
 
 def joined(pieces: list[Record]) -> Record:
@@ -58,6 +36,13 @@ def joined(pieces: list[Record]) -> Record:
     }
 
 
-def whole_timelines(embedder: Embedder, sources: list[Source]) -> Iterator[Record]:
-    videos = zip(sources, embedder.durations(sources), strict=True)
-    return (joined(list(pieces)) for pieces in embed_pieces(embedder, embedder.load, videos))
+def whole_timelines(embedder: "Embedder", sources: list[Source]) -> Iterator[Record]:
+    videos: Iterator[Sequence[Source | Unreadable]] = (
+        [seconds] if isinstance(seconds, Unreadable) else pieces_of(source, seconds)
+        for source, seconds in zip(sources, embedder.durations(sources), strict=True)
+    )
+    listed, to_embed = tee(videos)
+    records = embedder.embed(
+        lambda p: p if isinstance(p, Unreadable) else embedder.load(p), chain.from_iterable(to_embed)
+    )
+    return (joined(list(islice(records, len(pieces)))) for pieces in listed)

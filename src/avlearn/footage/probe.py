@@ -48,7 +48,7 @@ class Probes(Mapping[str, Probe]):
         self._folder = folder and folder / f"v{DECODE_VERSION}.{FINGERPRINT_VERSION}"
         self._saved, self._unsaved, self._saved_at = dict[str, _Place](), dict[str, Probe](), time.monotonic()
         for path in sorted(self._folder.glob("[!.]*.safetensors")) if self._folder else []:
-            with suppress(SafetensorError):  # its clips are looked at again
+            with suppress(SafetensorError, FileNotFoundError):  # its clips are looked at again
                 self._open(path)
 
     def _open(self, path: Path) -> None:
@@ -88,8 +88,10 @@ class Probes(Mapping[str, Probe]):
         arrays = dict(zip(Fingerprint._fields, joined, strict=True))
         path = self._folder / f"{digest(list(clips))}.safetensors"
         write_bytes(path, save(arrays, {"clips": json.dumps(clips)}))
-        self._open(path)
-        self._unsaved, self._saved_at = {}, time.monotonic()
+        with suppress(FileNotFoundError):  # a full cache may drop it at once
+            self._open(path)
+            self._unsaved = {}
+        self._saved_at = time.monotonic()
 
 
 class Fingerprints(Sequence[Fingerprint]):

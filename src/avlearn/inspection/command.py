@@ -14,11 +14,11 @@ from avlearn.errors import UserError, unknown
 from avlearn.inspection import models, stores
 from avlearn.media.grid import Source
 from avlearn.report.table import Table
+from avlearn.store import paths
 from avlearn.store.arrays import open_group
 from avlearn.store.batch import FACTS
 from avlearn.store.ledger import Batch
 from avlearn.store.view import FeatureView
-from avlearn.workflow import paths
 
 NEIGHBOURS = 8
 
@@ -83,7 +83,7 @@ def _source(store: Path, view: FeatureView, row: int) -> Source | None:
     if index.arrays or not (clip := next((clip for clip in index.clips if clip.id == key), None)):
         return None
     video, indexed = index.files(clip)[0]
-    return Source(video, clip.start, clip.end) if stamp(video) == tuple(indexed) else None
+    return index.source(clip) if stamp(video) == tuple(indexed) else None
 
 
 def _clip(store: Path, wanted: str, plot: Path | None) -> Iterator[Table | str]:

@@ -20,9 +20,9 @@ from avlearn.media.grid import (
     slot_times,
     sound_windows,
 )
+from avlearn.media.packets import PacketScan, open_video, scan
 from avlearn.media.picture import FramePicker
 from avlearn.media.sound import SoundPicker
-from avlearn.media.timeline import Timeline, open_video, scan
 from avlearn.media.video import Packet, Video
 
 
@@ -45,7 +45,7 @@ def duration(source: Source) -> float:
 
 class OpenClip(NamedTuple):
     video: Video
-    timeline: Timeline
+    scanned: PacketScan
     seconds: float
     packets: Iterable[Packet]
 
@@ -54,13 +54,13 @@ class OpenClip(NamedTuple):
 def read_clip(source: Source) -> Iterator[OpenClip]:
     with ExitStack() as files:
         video = files.enter_context(open_video(source))
-        timeline = scan(video, source)
-        if not timeline.packets:
+        scanned = scan(video, source)
+        if not scanned.packets:
             files.close()
             video = files.enter_context(open_video(source))
         # A stream at a time is quicker, as its decoder stays in the processor's cache.
-        packets = sorted(timeline.packets, key=attrgetter("is_picture")) or video.packets(source.end)
-        yield OpenClip(video, timeline, grid_seconds(timeline.end - source.start), packets)
+        packets = sorted(scanned.packets, key=attrgetter("is_picture")) or video.packets(source.end)
+        yield OpenClip(video, scanned, grid_seconds(scanned.end - source.start), packets)
 
 
 def sound_picker(video: Video, source: Source, seconds: float) -> SoundPicker:
@@ -84,12 +84,12 @@ def audible_track(source: Source, video: Video, default: SoundPicker) -> SoundPi
 
 
 @blaming_the_file()
-def decode(source: Source, wanted: Wanted, pairs: bool = False, memory: np.ndarray | None = None) -> DecodedClip:
-    """`pairs` asks for the frames that flow is computed from. The frames are written in `memory`, if it is given."""
-    frames = frames_in(np.empty(frames_bytes(wanted), np.uint8) if memory is None else memory, wanted)
-    with read_clip(source) as (video, timeline, seconds, packets):
+def decode(source: Source, wanted: Wanted, pairs: bool = False, buffer: np.ndarray | None = None) -> DecodedClip:
+    """`pairs` asks for the frames that flow is computed from. The frames are written in `buffer`, if it is given."""
+    frames = frames_in(np.empty(frames_bytes(wanted), np.uint8) if buffer is None else buffer, wanted)
+    with read_clip(source) as (video, scanned, seconds, packets):
         times = piece_slot_times(seconds) if source.is_piece else slot_times(seconds)
-        picture = FramePicker(video, timeline, source.start + times, frames, pairs)
+        picture = FramePicker(video, scanned, source.start + times, frames, pairs)
         sound = sound_picker(video, source, seconds)
         # Both streams are always decoded, so what is recorded of a clip does not depend on the backbones.
         for packet in packets:
@@ -103,6 +103,6 @@ def decode(source: Source, wanted: Wanted, pairs: bool = False, memory: np.ndarr
         frames,
         sound.sound,
         sound.has_sound,
-        picture.decoded_share * timeline.share,
+        picture.decoded_share * scanned.share,
         picture.pairs,
     )

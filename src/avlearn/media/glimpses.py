@@ -8,8 +8,8 @@ import numpy as np
 
 from avlearn.media.decode import blaming_the_file
 from avlearn.media.grid import Geometry, Source, Unreadable
+from avlearn.media.packets import MAX_HOURS, open_video
 from avlearn.media.scaling import Scaler
-from avlearn.media.timeline import MAX_HOURS, open_video
 from avlearn.media.video import INTERLEAVE_SECONDS
 
 GEOMETRY = Geometry((64, 64), (64, 64))

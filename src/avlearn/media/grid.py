@@ -9,6 +9,8 @@ import numpy as np
 
 # Part of every stored feature's identity. Raise it when a change alters what decoding returns.
 DECODE_VERSION = 1
+# The latest of the corrections that concern only some kinds of video; `revision.py` tells which.
+REVISION = 1
 
 FPS = 8
 SNIPPETS = 10
@@ -111,11 +113,11 @@ def frames_bytes(wanted: Wanted) -> int:
     return sum(3 * len(slots) * math.prod(geometry.crop) for geometry, slots in wanted.items())
 
 
-def frames_in(memory: np.ndarray, wanted: Wanted) -> dict[Geometry, Frames]:
-    """The wanted frames as views of `memory`, which has `frames_bytes` bytes."""
+def frames_in(buffer: np.ndarray, wanted: Wanted) -> dict[Geometry, Frames]:
+    """The wanted frames as views of `buffer`, which has `frames_bytes` bytes."""
     frames = {}
     for geometry, slots in wanted.items():
-        own, memory = np.split(memory, [frames_bytes({geometry: slots})])
+        own, buffer = np.split(buffer, [frames_bytes({geometry: slots})])
         frames[geometry] = Frames(slots, own.reshape(len(slots), *geometry.crop, 3))
     return frames
 
@@ -146,6 +148,10 @@ class DecodedClip:
     def facts(self) -> dict[str, Any]:
         """What every store records of a clip."""
         return {"seconds": self.seconds, "has_sound": self.has_sound, "decoded_share": self.decoded_share}
+
+
+# A clip's facts, and float16 [time, features] under each backbone's id; or only its `error`.
+Record = dict[str, Any]
 
 
 class Unreadable(Exception):

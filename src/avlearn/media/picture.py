@@ -7,8 +7,8 @@ import av
 import numpy as np
 
 from avlearn.media.grid import FLOW_GEOMETRY, FLOW_SLOTS, SLOTS, Frames, Geometry, Unreadable
+from avlearn.media.packets import PacketScan
 from avlearn.media.scaling import Scaler
-from avlearn.media.timeline import Timeline
 from avlearn.media.video import Packet, Video
 
 # How far from a frame's own time the packets that it needs may lie.
@@ -19,13 +19,13 @@ class FramePicker:
     """Fills each slot with the frame that a player would show at the slot's time."""
 
     def __init__(
-        self, video: Video, timeline: Timeline, times: np.ndarray, frames: dict[Geometry, Frames], pairs: bool
+        self, video: Video, scanned: PacketScan, times: np.ndarray, frames: dict[Geometry, Frames], pairs: bool
     ) -> None:
         self.pairs: dict[int, np.ndarray] = {}
         self.frame_times = np.zeros(SLOTS)
         self._pair_slots = FLOW_SLOTS if pairs else ()
         self._before: av.VideoFrame | None = None
-        self._video, self._timeline, self._times = video, timeline, times.tolist()
+        self._video, self._scanned, self._times = video, scanned, times.tolist()
         self._codec, self._time_base = video.picture.codec_context, float(video.picture.time_base or 0)
         self._targets = [(Scaler(geometry, video.picture), target) for geometry, target in frames.items()]
         self._grey = Scaler(FLOW_GEOMETRY, video.picture)
@@ -35,16 +35,16 @@ class FramePicker:
         self._skipping = False
         self._fed = self._failed = 0
         # In H.264 a frame that no other refers to can be left out, unless a slot shows it or flow needs it.
-        is_sparse = self._codec.name == "h264" and len(timeline.frames) and not pairs
-        latest = (np.searchsorted(timeline.frames, times + 1e-6, "right") - 1).clip(0)
-        self._needed = set(timeline.frames[latest].tolist()) if is_sparse else None
+        is_sparse = self._codec.name == "h264" and len(scanned.frames) and not pairs
+        latest = (np.searchsorted(scanned.frames, times + 1e-6, "right") - 1).clip(0)
+        self._needed = set(scanned.frames[latest].tolist()) if is_sparse else None
         self._for_flow = set[float]()
         self._passed_over: Packet | None = None
         if video.frames_stand_alone:
-            self._needed = set(timeline.frames[latest].tolist())
+            self._needed = set(scanned.frames[latest].tolist())
             neighbours = latest[list(self._pair_slots)] + 1
-            neighbours[neighbours == len(timeline.frames)] -= 2  # the last frame has only the one before it
-            self._for_flow = set(timeline.frames[neighbours].tolist())
+            neighbours[neighbours == len(scanned.frames)] -= 2  # the last frame has only the one before it
+            self._for_flow = set(scanned.frames[neighbours].tolist())
 
     @property
     def decoded_share(self) -> float:
@@ -56,7 +56,7 @@ class FramePicker:
         if self._video.frames_stand_alone:
             self._feed_if_needed(packet)
             return
-        if self._timeline.key_frames and self._can_skip(packet.time or 0.0, packet.data.is_keyframe):
+        if self._scanned.key_frames and self._can_skip(packet.time or 0.0, packet.data.is_keyframe):
             return
         self._fed += 1
         if self._needed and self._showing:
@@ -82,7 +82,7 @@ class FramePicker:
         """In a long clip, most groups of pictures hold no slot and need no decoding."""
         slot = bisect_right(self._times, time - REORDER_SECONDS, self._slot)
         upcoming = self._times[slot] if slot < SLOTS else math.inf
-        resume_at = self._timeline.key_frame_before(upcoming - REORDER_SECONDS)
+        resume_at = self._scanned.key_frame_before(upcoming - REORDER_SECONDS)
         if self._skipping:
             self._skipping = not (is_key_frame and time >= resume_at)
         elif time < resume_at - REORDER_SECONDS:

@@ -15,7 +15,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-from avlearn.media.shared_memory import SharedBlocks, nameless_file
+from avlearn.media.shared_blocks import SharedBlocks, nameless_file
 
 # Ctrl-C is left to the parent, which then ends its workers.
 START = f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from {__name__} import serve; serve()"
@@ -88,8 +88,8 @@ def _end_with(parent: int) -> None:
 
 
 def serve() -> None:
-    socket, memory, block_bytes, parent = map(int, sys.argv[1:])
-    connection, blocks = Connection(socket), SharedBlocks(os.fdopen(memory, "r+b"), block_bytes)
+    socket, buffer, block_bytes, parent = map(int, sys.argv[1:])
+    connection, blocks = Connection(socket), SharedBlocks(os.fdopen(buffer, "r+b"), block_bytes)
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     import avlearn.media.decode  # noqa: F401 (so that a broken library is not taken for a video that crashes it)
 

@@ -43,12 +43,12 @@ class Calibration:
     def probabilities(self, scores: Tensor, default: float = 1.0) -> Tensor:
         return (self.sharpness(default) * scores.double()).softmax(1)
 
-    def teach(self, learner: Learner[Any], clips: Clips, classes: int, memory: int) -> None:
+    def teach(self, learner: Learner[Any], clips: Clips, classes: int, capacity: int) -> None:
         """Have the learner learn one phase, and keep the calibration up with it."""
         before = copy.deepcopy(learner)
-        learner.learn(clips, classes, memory)
+        learner.learn(clips, classes, capacity)
         before.settings = learner.settings  # the twins need not choose them again
-        self.observe(lambda: copy.deepcopy(before), lambda: [(clips, classes, memory)])
+        self.observe(lambda: copy.deepcopy(before), lambda: [(clips, classes, capacity)])
 
     def observe(self, twin: Callable[[], Learner[Any]], phases: Callable[[], Iterable[tuple[Clips, int, int]]]) -> None:
         """Teach twins of a learner the same phases less some clips, and add their scores on those clips.
@@ -60,9 +60,9 @@ class Calibration:
             learner, held_out = twin(), []
             if seen >= ENOUGH_CLIPS or fold >= learner.calibration_folds:
                 return
-            for clips, classes, memory in phases():
+            for clips, classes, capacity in phases():
                 held = held_out_folds(clips, FOLDS)[fold]
-                learner.learn(clips[~held], classes, memory)
+                learner.learn(clips[~held], classes, capacity)
                 held_out += [clips[held]] if held.any() else []
             for clips in held_out:
                 self.add(learner.scores(clips.to(learner.device)), clips.labels)

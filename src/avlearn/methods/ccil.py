@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from avlearn.config.methods import CCILSettings
+from avlearn.config.methods.baselines import CCILSettings
 from avlearn.methods.losses import kl_terms, new_class_cross_entropy
 from avlearn.methods.rehearsal import BalancedRehearsal
 from avlearn.models.clips import Clips

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from avlearn.config.methods import CSCCTSettings
+from avlearn.config.methods.baselines import CSCCTSettings
 from avlearn.methods.losses import kl_terms
 from avlearn.methods.lucir import LUCIR
 from avlearn.models.heads import cosines

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
-from avlearn.config.methods import DERSettings
+from avlearn.config.methods.baselines import DERSettings
+from avlearn.methods.exemplars import reservoir
 from avlearn.methods.learner import Tensors
-from avlearn.methods.memory import reservoir
 from avlearn.methods.rehearsal import Rehearsal
 from avlearn.models.clips import Clips
 
@@ -24,7 +24,7 @@ class DER(Rehearsal[DERSettings]):
     logits: Tensor  # [exemplars, classes]
     seen = 0  # clips offered to the reservoir
 
-    def before_phase(self, clips: Clips, memory: int) -> Clips:
+    def before_phase(self, clips: Clips, capacity: int) -> Clips:
         if self.memory:
             self.logits = widen(self.logits, self.memory.labels, self.model.head.classes)
         return clips
@@ -35,14 +35,14 @@ class DER(Rehearsal[DERSettings]):
         logits, replayed = self.model(batch + self.memory[rows]).logits.split([len(batch), len(rows)])
         return cross_entropy(logits, batch.labels) + self.settings.alpha * mse_loss(replayed, self.logits[rows])
 
-    def after_phase(self, clips: Clips, memory: int) -> None:
+    def after_phase(self, clips: Clips, capacity: int) -> None:
         logits = torch.cat([self.logits, self.scores(clips)]) if self.memory else self.scores(clips)
         pool = self.memory + clips if self.memory else clips
         if self.settings.exemplars == "reservoir":
-            size = (self.settings.exemplars_per_class or 0) * self.model.head.classes or memory
+            size = (self.settings.exemplars_per_class or 0) * self.model.head.classes or capacity
             rows = reservoir(len(pool) - len(clips), len(clips), self.seen, size).to(self.device)
         else:
-            rows = self.equal_shares(pool, clips, memory)
+            rows = self.equal_shares(pool, clips, capacity)
         self.memory, self.logits, self.seen = pool[rows], logits[rows], self.seen + len(clips)
 
     def carried(self) -> Tensors:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.func import functional_call
 from torch.nn.functional import cross_entropy
 
-from avlearn.config.methods import HADSettings
+from avlearn.config.methods.had import HADSettings
 from avlearn.methods.losses import kl_terms, new_class_cross_entropy
 from avlearn.methods.rehearsal import BalancedRehearsal
 from avlearn.models.classifier import BLOCK_CLIPS, Classifier, Output
@@ -63,8 +63,8 @@ def forward_together(model: Classifier, batches: dict[str, Inputs]) -> dict[str,
 
 
 class HAD(BalancedRehearsal[HADSettings]):
-    def before_phase(self, clips: Clips, memory: int) -> Clips:
-        clips = super().before_phase(clips, memory)
+    def before_phase(self, clips: Clips, capacity: int) -> Clips:
+        clips = super().before_phase(clips, capacity)
         if not (self.phase and self.memory):
             return clips
         self._exemplars = self._with_old_snippets(self.memory)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize, one_hot
 
-from avlearn.config.methods import ICaRLSettings
+from avlearn.config.methods.baselines import ICaRLSettings
 from avlearn.methods.learner import Tensors
 from avlearn.methods.neural import class_means
 from avlearn.methods.rehearsal import MixedRehearsal
@@ -22,8 +22,8 @@ class ICaRL(MixedRehearsal[ICaRLSettings]):
             targets[:, : self.old_classes] = self.old_model(batch).logits.sigmoid()
         return binary_cross_entropy_with_logits(logits, targets)
 
-    def after_phase(self, clips: Clips, memory: int) -> None:
-        super().after_phase(clips, memory)
+    def after_phase(self, clips: Clips, capacity: int) -> None:
+        super().after_phase(clips, capacity)
         assert self.memory
         self.means = class_means(normalize(self.model.embed(self.memory)), self.memory.labels, self.model.head.classes)
 

@@ -24,7 +24,7 @@ class IL2M(MixedRehearsal[ReplaySettings]):
         logits = super().scores(clips)
         return class_means(logits, clips.labels, logits.shape[1]).diagonal(), logits.amax(1).mean()
 
-    def after_phase(self, clips: Clips, memory: int) -> None:
+    def after_phase(self, clips: Clips, capacity: int) -> None:
         own, confidence = self._own_scores(clips)
         if self.memory:
             own_then, confidence_then = self.statistics
@@ -34,7 +34,7 @@ class IL2M(MixedRehearsal[ReplaySettings]):
             self.factors, self.statistics = own.new_empty(0), own.new_empty(2, 0)
         learnt = torch.stack([own, confidence.expand_as(own)])[:, len(self.factors) :]
         self.statistics = torch.cat([self.statistics, learnt], dim=1)
-        super().after_phase(clips, memory)
+        super().after_phase(clips, capacity)
 
     def scores(self, clips: Clips) -> Tensor:
         logits, old = super().scores(clips), len(self.factors)

@@ -37,12 +37,12 @@ class Learner(ABC, Generic[S]):
         self.pretrained: Tensors = {}  # for streams of activations: the layers that they enter, as "stream.key"
         self.record: Callable[[str, float, int], None] = _unrecorded  # takes a curve's name, a value and a step
 
-    def learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None = None) -> None:
-        """One phase, after which `classes` classes are known and at most `memory` clips are kept.
+    def learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None = None) -> None:
+        """One phase, after which `classes` classes are known and at most `capacity` clips are kept.
 
         `base` is the weights of a base phase that was trained on these clips with the same settings.
         """
-        self._learn(clips.to(self.device), classes, memory, base)
+        self._learn(clips.to(self.device), classes, capacity, base)
         self.phase += 1
 
     def untaught(self) -> Self:
@@ -58,7 +58,7 @@ class Learner(ABC, Generic[S]):
             yield
 
     @abstractmethod
-    def _learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None) -> None: ...
+    def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None: ...
 
     @abstractmethod
     def scores(self, clips: Clips) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, cross_entropy
 
-from avlearn.config.methods import LUCIRSettings
+from avlearn.config.methods.baselines import LUCIRSettings
 from avlearn.methods.rehearsal import MixedRehearsal
 from avlearn.models.clips import Clips
 from avlearn.models.heads import CosineHead, cosines

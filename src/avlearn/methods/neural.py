@@ -40,11 +40,11 @@ class NeuralLearner(Learner[S]):
         """Eq. 2 of the HAD paper. A built-in method that overrides this has `shares_base = False`."""
         return cross_entropy(self.model(batch).logits, batch.labels)
 
-    def before_phase(self, clips: Clips, memory: int) -> Clips:
+    def before_phase(self, clips: Clips, capacity: int) -> Clips:
         """The clips to run the epochs over, given the phase's own. The head has already grown."""
         return clips
 
-    def after_phase(self, clips: Clips, memory: int) -> None:
+    def after_phase(self, clips: Clips, capacity: int) -> None:
         """Keep what later phases need of the phase's own clips."""
 
     @classmethod
@@ -52,7 +52,7 @@ class NeuralLearner(Learner[S]):
         """Whether the base phase is sure to be the shared one. A user's hooks may change it."""
         return all(getattr(cls, hook).__module__.startswith("avlearn.") for hook in ("base_loss", "before_phase"))
 
-    def _learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None) -> None:
+    def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None:
         with onednn_products(self.device):
             if base:
                 self._load_network(base)
@@ -60,18 +60,18 @@ class NeuralLearner(Learner[S]):
                 with self.seeded("network"):
                     self._prepare_network(clips, classes)
             with self.seeded("before"):
-                training = self.before_phase(clips, memory)
+                training = self.before_phase(clips, capacity)
             if not base:
                 with self.seeded("training"), tensor_cores(self.device):
                     self._fit(training)
             with self.seeded("after"), torch.no_grad():
-                self.after_phase(clips, memory)
+                self.after_phase(clips, capacity)
 
     def _prepare_network(self, clips: Clips, classes: int) -> None:
         if self.phase == 0 or self.sees_all_clips:
             self.model = Classifier(self.streams, self.settings).to(self.device).eval()
-            if self.settings.standardize:
-                self.model.standardize_like(clips)
+        if self.settings.standardize:
+            self.model.standardize_like(clips)
         self.old_model = copy.deepcopy(self.model).requires_grad_(False)
         self.old_classes = self.model.head.classes
         self.model.head.grow(classes)

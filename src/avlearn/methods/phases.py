@@ -68,23 +68,28 @@ def run_phases(
     learner: Learner[Any],
     data: LabelledView,
     phases: list[list[str]],
-    memory: int,
+    capacity: int,
     folder: Path,
     base: Path | None = None,
 ) -> None:
     """Bring `folder` up to the last of `phases`. `base` is a saved phase to take as the first one's network."""
-    done = next((k for k in range(len(phases)) if not (folder / f"phase{k}").exists()), len(phases))
-    if 0 < done < len(phases):
-        load_phase(learner, folder / f"phase{done - 1}")
-
-    for k in range(done, len(phases)):
+    is_own = True  # without locks, a twin job may save a phase first; then both go on from that one
+    while (k := next((k for k in range(len(phases)) if not (folder / f"phase{k}").exists()), None)) is not None:
+        if k != learner.phase or not is_own:
+            try:
+                load_phase(learner, folder / f"phase{k - 1}")
+            except (UserError, FileNotFoundError):
+                if (folder / f"phase{k}").exists():
+                    continue
+                raise
         seen = [label for classes in phases[: k + 1] for label in classes]
         clips = data.training_clips(seen if learner.sees_all_clips else phases[k])
         started = time.perf_counter()
-        learner.learn(clips, len(seen), memory, load_file(base / WEIGHTS) if base and k == 0 else None)
+        learner.learn(clips, len(seen), capacity, load_file(base / WEIGHTS) if base and k == 0 else None)
         seconds = time.perf_counter() - started
         del clips
         _save_phase(learner, data, seen, seconds, folder / f"phase{k}")
+        is_own = read_json(folder / f"phase{k}" / RECORD)["seconds"] == seconds
         # Exemplars and statistics can be hundreds of megabytes, and only the last phase's are needed.
         (folder / f"phase{k - 1}" / CARRIED).unlink(missing_ok=True)
 
@@ -130,7 +135,7 @@ def _save_phase(learner: Learner[Any], data: LabelledView, seen: list[str], seco
         "settings": learner.settings.model_dump(mode="json"),
         "streams": [stream._asdict() for stream in learner.streams],
     }
-    with atomic(folder) as scratch:
+    with atomic(folder, first_wins=True) as scratch:
         write_json(scratch / RECORD, record, indent=1)
         for name, tensors in ((WEIGHTS, weights), (CARRIED, carried), (PREDICTIONS, predicted["test"])):
             write_bytes(scratch / name, save({key: tensor.contiguous() for key, tensor in tensors.items()}))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, normalize
 
-from avlearn.config.methods import PODNetSettings
+from avlearn.config.methods.three_stream import PODNetSettings
 from avlearn.methods.rehearsal import MixedRehearsal
 from avlearn.models.classifier import Output
 from avlearn.models.clips import Clips

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from avlearn.config.methods import ReplaySettings
+from avlearn.methods.exemplars import at_random, herd, refill
 from avlearn.methods.learner import Tensors
-from avlearn.methods.memory import at_random, herd, refill
 from avlearn.methods.neural import NeuralLearner
 from avlearn.models.clips import Clips, nest, unnest
 
@@ -49,24 +49,24 @@ class Rehearsal(NeuralLearner[S]):
 class MixedRehearsal(Rehearsal[S]):
     """As iCaRL: exemplars are shuffled in with the new clips, and new ones are chosen after the phase."""
 
-    def before_phase(self, clips: Clips, memory: int) -> Clips:
+    def before_phase(self, clips: Clips, capacity: int) -> Clips:
         return clips + self.memory if self.memory else clips
 
-    def after_phase(self, clips: Clips, memory: int) -> None:
-        self.remember(clips, memory)
+    def after_phase(self, clips: Clips, capacity: int) -> None:
+        self.remember(clips, capacity)
 
 
 class BalancedRehearsal(Rehearsal[S]):
     """As CCIL: the memory is filled before a phase, new classes included, and is drawn from at every step."""
 
-    def before_phase(self, clips: Clips, memory: int) -> Clips:
+    def before_phase(self, clips: Clips, capacity: int) -> Clips:
         if self.phase:
-            self.remember(clips, memory)
+            self.remember(clips, capacity)
         return clips
 
-    def after_phase(self, clips: Clips, memory: int) -> None:
+    def after_phase(self, clips: Clips, capacity: int) -> None:
         if not self.phase:  # the base phase rehearses nothing, and herding needs its trained network
-            self.remember(clips, memory)
+            self.remember(clips, capacity)
 
     def memory_batch(self) -> Clips:
         assert self.memory

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from avlearn.config.methods import RidgeSettings
+from avlearn.config.methods.ridge import RidgeSettings
 from avlearn.methods.learner import Learner, Tensors
 from avlearn.methods.ridge_design import Design
 from avlearn.methods.ridge_selection import choose_settings
@@ -17,7 +17,7 @@ class Ridge(Learner[RidgeSettings]):
     calibration_folds = 4
     usual_sharpness = 10.0
 
-    def _learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None) -> None:
+    def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None:
         if self.phase == 0:
             self.settings = choose_settings(self.settings, clips, self.streams, self.seed)
             self.design = Design(self.streams, self.settings, self.device)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from avlearn.config.methods import RidgeSettings
+from avlearn.config.methods.ridge import RidgeSettings
 from avlearn.methods.ridge_statistics import Block
 from avlearn.models.clips import Clips, FeatureStream
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from avlearn.config.methods import RidgeSettings
+from avlearn.config.methods.ridge import RidgeSettings
 from avlearn.errors import UserError, unknown
 from avlearn.methods.calibration import ENOUGH_CLIPS, Calibration
 from avlearn.methods.folds import held_out_folds

@@ -74,7 +74,8 @@ class Moments(NamedTuple):
         Each block is first scaled to its share of a total variance of 1. Each class's column is then
         scaled as if its mean had unit length in the ridge metric, so tight or distant classes do not dominate.
         """
-        weights = normalize(self.centre.new_tensor([block.weight for block in blocks]), dim=0)
+        has_clips = torch.stack([part.any() for part in self.clips.split([block.width for block in blocks])])
+        weights = normalize(self.centre.new_tensor([block.weight for block in blocks]) * has_clips, dim=0)
         variances = (self.scatter.diagonal() / self.clips.clamp(min=1)).split([block.width for block in blocks])
         totals = torch.stack([variance.sum() for variance in variances])
         noise = 1e-12 * torch.stack([part.square().sum() for part in self.centre.split([b.width for b in blocks])])

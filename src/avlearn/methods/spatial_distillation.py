@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from avlearn.config.methods import SpatialSettings
+from avlearn.config.methods.three_stream import SpatialSettings
 from avlearn.methods.learner import Tensors
 from avlearn.methods.three_stream import Distillation
 from avlearn.models.clips import Clips, nest, unnest
@@ -22,12 +22,12 @@ class SpatialDistillation(Distillation):
     settings: SpatialSettings
     tails: dict[str, Tail]  # by the name of the activations that enter them
 
-    def _learn(self, clips: Clips, classes: int, memory: int, base: Tensors | None) -> None:
+    def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None:
         if self.phase == 0:
             self._load_tails(self.pretrained)
         else:
             clips, self.memory = self._refreshed(clips), self._refreshed(self.memory) if self.memory else None
-        super()._learn(clips, classes, memory, base)
+        super()._learn(clips, classes, capacity, base)
 
     def _load_tails(self, weights: Tensors) -> None:
         names = [stream.name for stream in self.streams if stream.feeds]
@@ -49,8 +49,8 @@ class SpatialDistillation(Distillation):
         spatial = torch.stack([mse_loss(now[s.feeds], old[s.feeds]) for s in self.streams if s.feeds]).mean()
         return self.distilled_loss(self.model(now), batch) + settings.gamma * settings.alpha * settings.beta * spatial
 
-    def after_phase(self, clips: Clips, memory: int) -> None:
-        super().after_phase(self._refreshed(clips) if self.phase else clips, memory)
+    def after_phase(self, clips: Clips, capacity: int) -> None:
+        super().after_phase(self._refreshed(clips) if self.phase else clips, capacity)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         tails = [parameter for tail in self.tails.values() for parameter in tail.parameters()]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from avlearn.config.methods import TCDSettings
+from avlearn.config.methods.three_stream import TCDSettings
 from avlearn.methods.learner import Tensors
 from avlearn.methods.podnet import PODNet
 from avlearn.models.classifier import BLOCK_CLIPS, Output
@@ -27,13 +27,13 @@ class TCD(PODNet[TCDSettings]):
     def regularization(self, output: Output) -> Tensor:
         return self.settings.orthogonality * orthogonality(output.snippets)
 
-    def after_phase(self, clips: Clips, memory: int) -> None:
-        trained_on = self.before_phase(clips, memory)
+    def after_phase(self, clips: Clips, capacity: int) -> None:
+        trained_on = self.before_phase(clips, capacity)
         squares = torch.stack([self._squared_gradients(block) for block in trained_on.blocks(BLOCK_CLIPS)]).sum(0)
         means = squares.mean((1, 2), keepdim=True)
         # The hinge leaves no gradient once every clip is beyond the margin; then all count alike.
         self.importance = torch.where(means > 0, squares / means, 1)
-        super().after_phase(clips, memory)
+        super().after_phase(clips, capacity)
 
     @torch.enable_grad()
     def _squared_gradients(self, clips: Clips) -> Tensor:

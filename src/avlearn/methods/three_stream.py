@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, linear, mse_loss, pad
 
-from avlearn.config.methods import DistillationSettings, ScenarioSettings
+from avlearn.config.methods.three_stream import DistillationSettings, ScenarioSettings
 from avlearn.methods.learner import Tensors
 from avlearn.methods.losses import new_class_cross_entropy
 from avlearn.methods.neural import class_means
@@ -53,7 +53,7 @@ class Scenario(MixedRehearsal[S]):
 
     means: Tensor  # [classes, width]: each class's mean video feature
 
-    def after_phase(self, clips: Clips, memory: int) -> None:
+    def after_phase(self, clips: Clips, capacity: int) -> None:
         head, old, video = self.model.head, self.old_classes, self.model.embed(clips)
         assert isinstance(head, LinearHead)
         means = class_means(video, clips.labels, head.classes)
@@ -66,7 +66,7 @@ class Scenario(MixedRehearsal[S]):
             head.weight[old:] += change
             head.bias[old:] -= change @ means.mean(0)
         self.means = means
-        super().after_phase(clips, memory)
+        super().after_phase(clips, capacity)
 
     def carried(self) -> Tensors:
         return super().carried() | {"means": self.means}

@@ -65,9 +65,11 @@ class Classifier(nn.Module):
         self.head = HEADS[settings.head](self.fusion.video_width)
 
     def standardize_like(self, clips: Clips) -> None:
+        """Each stream is fitted once. For sound, that is when the first clips that have any arrive."""
         for standardizer in self.standardizers:
             assert isinstance(standardizer, Standardizer)
-            standardizer.fit(clips)
+            if not self.head.classes or (standardizer.stream.modality == "sound" and not standardizer.mean.any()):
+                standardizer.fit(clips)
 
     def inputs(self, clips: Clips) -> Inputs:
         return {stream.name: scaled(clips) for stream, scaled in zip(self.streams, self.standardizers, strict=True)}

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from avlearn.config.methods import UPPER_BOUNDS
+from avlearn.config.methods.registry import UPPER_BOUNDS
 from avlearn.files import atomic
 from avlearn.report.summary import Results, label
 

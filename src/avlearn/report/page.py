@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
@@ -13,8 +12,9 @@ import jinja2
 import numpy as np
 
 from avlearn import __version__
-from avlearn.config.methods import UPPER_BOUNDS
-from avlearn.report import data, detection, matrices
+from avlearn.config.methods.registry import UPPER_BOUNDS
+from avlearn.files import temporary_folder
+from avlearn.report import data_report, detection, matrices
 from avlearn.report.feature_map import draw_map
 from avlearn.report.figures import phase_curves
 from avlearn.report.results import load_outcome
@@ -39,13 +39,13 @@ def data_uri(content: bytes, kind: str) -> str:
 
 
 def _drawn(draw: Callable[..., None], *arguments: Any) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        draw([file := Path(folder, "figure.png")], *arguments)
+    with temporary_folder() as folder:
+        draw([file := folder / "figure.png"], *arguments)
         return data_uri(file.read_bytes(), "png")
 
 
 def dataset_section(view: FeatureView, report: dict[str, Any], results: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"report": report, "tables": data.tables(report), "map": _drawn(draw_map, view), "results": results}
+    return {"report": report, "tables": data_report.tables(report), "map": _drawn(draw_map, view), "results": results}
 
 
 def protocol_section(view: FeatureView, results: Results) -> dict[str, Any]:

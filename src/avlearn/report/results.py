@@ -12,11 +12,12 @@ from safetensors.numpy import load_file
 
 from avlearn import __version__
 from avlearn.confidence import rounded_outwards
-from avlearn.config.methods import UPPER_BOUNDS
+from avlearn.config.methods.registry import UPPER_BOUNDS
 from avlearn.datasets.clip import SPLITS
 from avlearn.files import read_json
 from avlearn.report.intervals import Estimate, interval, paired_difference, winner
 from avlearn.report.metrics import PhaseOutcome, mean_accuracy, mean_over_runs, plain, run_metrics
+from avlearn.store.run import Comparison
 from avlearn.store.view import FeatureView
 
 FORMAT = 1
@@ -48,6 +49,15 @@ class SavedRun:
         return cls(
             folder, records, metrics, {"aia": mean_accuracy(phases, rows), "fia": mean_accuracy(phases[-1:], rows)}
         )
+
+
+def load_results(view: FeatureView, comparison: Comparison) -> dict[str, Any]:
+    classes, settings, rows = comparison
+    methods = {
+        name: (method, [SavedRun.load(folder, base, len(classes) - 1, len(view.labels)) for folder, base in folders])
+        for name, method, folders in rows
+    }
+    return collect(view, classes, methods, settings["note"]) | {"settings": settings}
 
 
 def collect(

@@ -3,7 +3,7 @@
 from typing import Any
 
 from avlearn.confidence import rounded_outwards
-from avlearn.config.methods import UPPER_BOUNDS
+from avlearn.config.methods.registry import UPPER_BOUNDS
 from avlearn.report.table import Bold, Table
 
 Results = dict[str, Any]

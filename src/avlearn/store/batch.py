@@ -1,8 +1,10 @@
 """One batch: a Zarr group holding a row for each of its clips, immutable once it is whole."""
 
+import os
 import shutil
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 import zarr
 
 from avlearn.errors import UserError
+from avlearn.files import read_json, remove, scratch_name, sweep, write_bytes
 from avlearn.store.arrays import FORMAT, append_steps, array, count_files, create_array, open_group
 
 FLUSH_BYTES = 64 << 20
@@ -18,25 +21,53 @@ FLUSH_SECONDS = 30
 FACTS: dict[str, Any] = {"error": "", "seconds": 0.0, "has_sound": False, "decoded_share": 0.0}
 
 
+def _rows_written(attempt: Path) -> int:
+    with suppress(OSError, ValueError, KeyError):
+        return int(read_json(attempt / "zarr.json")["attributes"]["written"])
+    return 0
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # not every file system has links
+        shutil.copyfile(source, target)
+
+
 class BatchWriter:
-    """Appends rows to a scratch group that survives a kill, and renames it into place when it is whole."""
+    """Appends rows to a scratch group that survives a kill, and renames it into place when it is whole.
+
+    No two writers share a scratch group, so twins that no lock keeps apart only repeat each other's work.
+    """
 
     def __init__(self, path: Path, clips: list[str], timelines: Iterable[str] = ()) -> None:
         """The values under `timelines` vary in length. They lie end to end, with counts under `<name>_steps`."""
-        self._timelines = list(timelines)
-        self._path, self._scratch, self._rows = path, path.with_suffix(".partial"), len(clips)
-        if not self._can_resume():
-            shutil.rmtree(self._scratch, ignore_errors=True)
+        self._timelines, self._partial = list(timelines), path.with_suffix(".partial")
+        self._path, self._scratch, self._rows = path, scratch_name(self._partial), len(clips)
+        if not any(map(self._go_on_from, sorted(self._attempts(), key=_rows_written, reverse=True))):
             group = zarr.create_group(self._scratch)
             create_array(group, "clip", self._rows, np.asarray(""), ["clip"])[:] = np.array(clips, dtype="T")
             group.attrs.update({"format": FORMAT, "written": 0, "notes": []})
+        sweep(path.parent, self._partial.name)
         self._group = zarr.open_group(self._scratch)
 
-    def _can_resume(self) -> bool:
-        try:
-            return "written" in open_group(self._scratch).attrs
-        except UserError:
-            return False
+    def _attempts(self) -> list[Path]:
+        return list(self._path.parent.glob(f"*{self._partial.name}"))
+
+    def _go_on_from(self, attempt: Path) -> bool:
+        """Copy it, as its writer may be alive. Zarr replaces files and never writes into one, so links will do."""
+        with suppress(OSError, UserError):
+            # The count of rows is read first and written last, so the copy never claims more than it holds.
+            counted = (attempt / "zarr.json").read_bytes()
+            for member in (each for each in attempt.iterdir() if each.is_dir()):
+                ignored = shutil.ignore_patterns("*.partial")
+                shutil.copytree(member, self._scratch / member.name, ignore=ignored, copy_function=_link)
+            if attempt.exists():
+                write_bytes(self._scratch / "zarr.json", counted)
+                if "written" in open_group(self._scratch).attrs:
+                    return True
+        remove(self._scratch)
+        return False
 
     @property
     def written(self) -> int:
@@ -48,6 +79,15 @@ class BatchWriter:
 
     def write(self, records: Iterable[dict[str, Any]], note: Callable[[], Any] = dict) -> None:
         """Write the rows from `written` on. Each distinct value of `note()` is kept, as provenance."""
+        try:
+            self._write(records, note)
+        except Exception:
+            if not self._path.exists():  # otherwise a twin has finished, and has removed this scratch group
+                raise
+        for attempt in self._attempts():
+            remove(attempt)
+
+    def _write(self, records: Iterable[dict[str, Any]], note: Callable[[], Any]) -> None:
         pending: list[dict[str, Any]] = []
         size, flushed = 0, time.monotonic()
         for record in records:
@@ -57,11 +97,13 @@ class BatchWriter:
                 self._flush(pending, note())
                 pending, size, flushed = [], 0, time.monotonic()
         self._flush(pending, note())
-        assert self.written == self._rows
+        assert self.written == self._rows == array(self._group, "clip").shape[0]
         self._group.update_attributes({"files": count_files(self._scratch)})
         self._scratch.rename(self._path)
 
     def _flush(self, records: list[dict[str, Any]], note: Any) -> None:
+        if self._path.exists():
+            raise FileExistsError(self._path)
         for name in self._timelines:
             parts = [record.pop(name, ()) for record in records]
             for record, part in zip(records, parts, strict=True):

@@ -6,10 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
-
 from avlearn.files import read_json, write_json, write_text
 from avlearn.hashing import digest
+from avlearn.locks import holding
 
 Kind = Literal["features", "frames", "flow"]
 KINDS: tuple[Kind, ...] = ("features", "frames", "flow")
@@ -45,6 +44,10 @@ class Batch:
         return spec
 
     @property
+    def is_done(self) -> bool:
+        return self.marker.exists() and self.data.exists()
+
+    @property
     def is_lost(self) -> bool:
         return not (self.folder / "spec.json").exists() or (self.marker.exists() and not self.data.exists())
 
@@ -68,7 +71,7 @@ class Ledger:
         return Batch(self.folder / name)
 
     def batches(self) -> list[Batch]:
-        return [Batch(spec.parent) for spec in sorted(self.folder.glob("*/spec.json"))]
+        return [Batch(spec.parent) for spec in sorted(self.folder.glob("[!.]*/spec.json"))]
 
     def lacking(self, clips: list[str], products: list[str]) -> dict[tuple[str, ...], list[str]]:
         """The clips that whole batches do not serve, by the products that they lack."""
@@ -76,15 +79,14 @@ class Ledger:
 
     def cover(self, clips: list[str], products: list[str], batch_clips: int, invocation: str = "") -> list[Batch]:
         """Batches that hold every product of every clip: those there are, and new ones for what they lack."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / ".lock"):
+        with holding("planning batches", self.folder / ".lock"):
             chosen, lacking = _served(self._usable(set(clips), set(products), invocation), clips, products)
             for need, members in lacking.items():
                 for start in range(0, len(members), batch_clips):
                     chosen.append(self._create(members[start : start + batch_clips], list(need)))
             for batch in chosen:
                 if batch.is_lost:
-                    batch.marker.unlink()
+                    batch.marker.unlink(missing_ok=True)
                 batch.claim(invocation)
         return sorted(chosen, key=lambda batch: batch.name)
 

@@ -16,7 +16,8 @@ from avlearn.detection.system import System
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone
 from avlearn.files import PathLike
-from avlearn.teaching.model_file import Inputs, inputs_of, read_model, write_model
+from avlearn.teaching.inputs import Inputs, inputs_of
+from avlearn.teaching.model_file import read_model, write_model
 
 
 class FusedCue(Cue):

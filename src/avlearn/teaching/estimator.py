@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from avlearn.config.methods import MethodSettings, RidgeSettings
+from avlearn.config.methods import MethodSettings
+from avlearn.config.methods.ridge import RidgeSettings
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.ridge import Ridge
 from avlearn.models.clips import Clips, FeatureStream

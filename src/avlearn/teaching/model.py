@@ -1,27 +1,56 @@
 """A classifier that can be saved, used and taught more."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
 import torch
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, PositiveInt, TypeAdapter, ValidationError
 
-from avlearn.config.methods import METHODS
+from avlearn.config.methods.registry import METHODS
 from avlearn.errors import UserError
+from avlearn.extractors.backbone import Backbone
 from avlearn.files import PathLike
+from avlearn.media.grid import SNIPPETS
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.learner import Learner
 from avlearn.methods.registry import create_learner
 from avlearn.models.clips import Clips, FeatureStream, nest, unnest
-from avlearn.teaching.model_file import Inputs, read_model, write_model
+from avlearn.teaching.inputs import Inputs
+from avlearn.teaching.model_file import read_model, write_model
 
 CPU = torch.device("cpu")
+Taught = dict[str, list[str]]  # by label, the clips that a model has learnt
+
+
+def taught_as(clip_id: str) -> str:
+    """A clip's content and span. It is the same clip under a later revision of the decoder."""
+    return clip_id.partition("#r=")[0]
+
+
+def with_clips(taught: Taught, labelled_ids: Iterable[tuple[str, str]]) -> Taught:
+    longer = {label: list(keys) for label, keys in taught.items()}
+    for label, clip_id in labelled_ids:
+        longer.setdefault(label, []).append(taught_as(clip_id))
+    return longer
+
+
+def as_clips(records: list[dict[str, Any]], backbones: list[Backbone], labels: list[int], groups: list[int]) -> Clips:
+    return Clips(
+        {b.name: torch.from_numpy(np.stack([record[b.id] for record in records])) for b in backbones},
+        torch.tensor([record["has_sound"] for record in records]),
+        torch.tensor(labels),
+        torch.tensor(groups),
+    )
 
 
 class Description(Inputs):
     method: str
     classes: list[str]  # in the order of learning
     memory: PositiveInt | None  # exemplars in all; None for a number that grows with the classes
+    lessons: int = 0  # from `learn`, as opposed to the workflow
 
 
 class _Header(BaseModel):
@@ -37,12 +66,16 @@ class Model:
     description: Description
     learner: Learner[Any]
     calibration: Calibration
+    taught: Taught = field(default_factory=dict)
 
     @property
     def classes(self) -> list[str]:
         return self.description.classes
 
     def probabilities(self, clips: Clips) -> torch.Tensor:
+        if not self.description.has_heard:  # what it would make of sound is untrained
+            silence = {s.name: torch.zeros(len(clips), SNIPPETS, s.width).half() for s in self.learner.streams}
+            clips = Clips(silence | clips.features, torch.zeros_like(clips.has_sound), clips.labels, clips.groups)
         scores = self.learner.scores(clips.to(self.learner.device))
         return self.calibration.probabilities(scores, self.learner.usual_sharpness).cpu()
 
@@ -60,7 +93,9 @@ class Model:
             | nest("carried", learner.carried())
             | {"calibration": self.calibration.sums}
         )
-        write_model(path, "classifier", header, {name: part.cpu().contiguous().numpy() for name, part in parts.items()})
+        arrays = {name: part.cpu().contiguous().numpy() for name, part in parts.items()}
+        arrays["taught"] = np.frombuffer(json.dumps(self.taught).encode(), np.uint8)
+        write_model(path, "classifier", header, arrays)
 
     @classmethod
     def load(cls, path: PathLike, device: torch.device = CPU) -> Self:
@@ -74,6 +109,7 @@ class Model:
             learner = create_learner(method, header.settings, header.streams, header.seed, device)
             learner.phase = header.phase
             learner.restore(unnest("weights", tensors), unnest("carried", tensors))
-            return cls(header.description, learner, Calibration(tensors["calibration"]))
+            taught = TypeAdapter(Taught).validate_json(arrays["taught"].tobytes()) if "taught" in arrays else {}
+            return cls(header.description, learner, Calibration(tensors["calibration"]), taught)
         except (ValidationError, KeyError, RuntimeError) as error:
             raise UserError(f"{path} is not a valid avlearn model: {error}") from None

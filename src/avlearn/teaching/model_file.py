@@ -1,46 +1,65 @@
 """A model file: one safetensors file whose metadata is JSON. Loading it runs no code from it."""
 
 import hashlib
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, PositiveFloat
+from filelock import SoftFileLock, Timeout
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from avlearn.errors import UserError
-from avlearn.extractors.backbone import Backbone
 from avlearn.files import PathLike, write_bytes
-from avlearn.store.view import FeatureView
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
-
-
-class Inputs(BaseModel):
-    """How a model's features are made, and from clips of what length."""
-
-    backbones: list[Backbone]
-    precisions: dict[str, list[str]]  # backbone id: the precisions that its training features had
-    typical_seconds: PositiveFloat
-    longest_seconds: PositiveFloat
-
-
-def inputs_of(view: FeatureView, backbones: list[Backbone]) -> dict[str, Any]:
-    """The fields of `Inputs` for a model trained on this store."""
-    computed, seconds = {b.id: view.attrs["backbones"][b.name]["computed"] for b in backbones}, view.column("seconds")
-    return {
-        "backbones": backbones,
-        "precisions": {key: sorted({entry["precision"] for entry in entries}) for key, entries in computed.items()},
-        "typical_seconds": float(np.median(seconds[view.splits == "train"])),
-        "longest_seconds": seconds.max(),
-    }
+SAVE_SECONDS = 120
 
 
 def write_model(path: PathLike, kind: str, header: str, arrays: dict[str, np.ndarray]) -> None:
     """Whatever happens, `path` holds either its old content or the whole new model."""
     metadata = {"avlearn_format": str(FORMAT), "kind": kind, "header": header, "sha256": _checksum(header, arrays)}
     write_bytes(Path(path), save(arrays, metadata))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[None]:
+    """Keep other lessons from saving this model for the block. A file marks that, so it holds across nodes too."""
+    target = path.resolve()
+    lock = SoftFileLock(target.with_name(f".{target.name}.lock"))
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        log.warning("Waiting for another command, which is saving %s.", path)
+        try:
+            lock.acquire(timeout=SAVE_SECONDS)
+        except Timeout:
+            raise UserError(
+                f"Another command is still saving {path}. If it was killed, delete {lock.lock_file}. "
+                "Then give this lesson again."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def version_of(path: Path) -> str:
+    """Changes whenever the model does."""
+    return _metadata(path).get("sha256", "")
+
+
+def has_lessons(path: Path, phases: int) -> bool:
+    """Whether a model, where the workflow makes one of this many phases, holds more than the workflow gave it."""
+    with suppress(UserError, KeyError, ValueError):
+        header = json.loads(_metadata(path)["header"])
+        return bool(header["description"].get("lessons") or header["phase"] != phases)
+    return False
 
 
 def model_kind(path: PathLike) -> str:

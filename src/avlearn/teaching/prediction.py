@@ -1,36 +1,31 @@
 """Videos in, labels with probabilities out."""
 
-import logging
 import math
 import os
-import posixpath
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby, tee
-from pathlib import Path
+from itertools import chain, islice, pairwise, repeat
 from typing import TYPE_CHECKING
 
 from avlearn.config.schema import Compute
-from avlearn.datasets.videos import frames_in, say_passed_over, scan
+from avlearn.datasets.unlabelled import sources_in, why_no_clip
 from avlearn.errors import UserError
-from avlearn.extractors.embed import Embedder
-from avlearn.extractors.timelines import embed_pieces
+from avlearn.extraction.cached import CachedExtraction, Hashed
+from avlearn.extractors.timelines import pieces_of
 from avlearn.files import PathLike
 from avlearn.forecast import forecast
-from avlearn.media.decoder import Decoder
-from avlearn.media.grid import DecodedClip, Source, Unreadable, grid_seconds
-from avlearn.teaching.features import as_clips, embedding
-from avlearn.teaching.model import Model
-from avlearn.teaching.model_file import Inputs, model_kind
+from avlearn.media.grid import Record, Source, Unreadable, grid_seconds
+from avlearn.teaching.inputs import Inputs
+from avlearn.teaching.model import Model, as_clips
+from avlearn.teaching.model_file import model_kind
 
 if TYPE_CHECKING:
     from avlearn.teaching.detector import Detector
     from avlearn.teaching.scanning import Span
 
-log = logging.getLogger(__name__)
-
 MIN_WINDOW_SECONDS = 1.0
-Measured = Iterator[tuple[Source, float | Unreadable]]
+# How many videos are hashed and measured together: few at first, so that the first answer comes soon.
+GROUP_SIZES = (8, 32, 128, 512)
 
 
 @dataclass(frozen=True)
@@ -57,7 +52,7 @@ def predict(
     threads: int | None = None,
     weights_dir: PathLike = "weights",
 ) -> Iterator[Prediction]:
-    """Predictions for files, and for the videos and folders of frames in folders, in order and as they are ready.
+    """Predictions for videos, folders of frames, folders of either, and clip tables, in order and as they are ready.
 
     A video longer than those the model was made from is cut into windows of about their usual length.
     `window` sets that length in seconds instead, and 0 keeps every video whole. A classifier gives a
@@ -72,15 +67,13 @@ def predict(
 
     def predictions() -> Iterator[Prediction]:
         given = [videos] if isinstance(videos, str | os.PathLike) else videos
-        files = list(_files(given)) if isinstance(given, Collection) else _files(given)  # a stream may never end
-        with embedding(loaded.description.backbones, compute, threads, loaded.description.precisions) as embedder:
-            measured = (_measured(file, embedder.decoder) for file in files)
-            if isinstance(loaded, Model):
-                found = _classified(loaded, embedder, measured, window)
-            else:
-                found = _detected(loaded, embedder, measured, window, threshold)
-            by_video = groupby(found, lambda prediction: prediction.video)
-            for _, own in forecast(by_video, len(files) if isinstance(files, list) else 0, "videos", compute.device):
+        listed = list(sources_in(given)) if isinstance(given, Collection) else None  # a stream may never end
+        sources = sources_in(given) if listed is None else iter(listed)
+        sizes = repeat(GROUP_SIZES[0]) if listed is None else chain(GROUP_SIZES, repeat(GROUP_SIZES[-1]))
+        groups = iter(lambda: list(islice(sources, next(sizes))), [])
+        with CachedExtraction(compute, threads) as extraction:
+            found = (own for group in groups for own in _by_video(loaded, extraction, group, window, threshold))
+            for own in forecast(found, len(listed or []), "videos", compute.device):
                 yield from own
 
     return predictions()
@@ -94,42 +87,37 @@ def load_model(path: PathLike) -> "Model | Detector":
     return Detector.load(path)
 
 
-def _files(paths: Iterable[PathLike]) -> Iterator[str]:
-    """The clips in each folder. A folder that holds none stands for itself, and may be a folder of frames."""
-    for given in (os.fspath(path) for path in paths):
-        names = _clips_in(Path(given)) if Path(given).is_dir() else []
-        yield from [str(Path(given, name)) for name in names] or [given]
+def _by_video(
+    model: "Model | Detector",
+    extraction: CachedExtraction,
+    sources: list[Source],
+    window: float | None,
+    threshold: float | None,
+) -> Iterator[Iterable[Prediction]]:
+    """Each video's predictions, which must be read before the next video's."""
+    about, videos = model.description, extraction.hashed(sources)
+    problems = [None if video.content else why_no_clip(video.source.path) for video in videos]
+    measured = iter(extraction.lengths([video for video, problem in zip(videos, problems, strict=True) if not problem]))
+    lengths = [problem or next(measured) for problem in problems]
 
+    def cut(video: Hashed, seconds: float | Unreadable) -> list[Hashed]:
+        if isinstance(seconds, Unreadable):
+            return []
+        if isinstance(model, Model):
+            return [video._replace(source=each) for each in _windows(about, video.source, seconds, window)]
+        return [video._replace(source=each) for each in pieces_of(video.source, seconds)]
 
-def _clips_in(folder: Path) -> list[str]:
-    found = scan(folder)
-    found.prefer_videos(posixpath.dirname)
-    if found.passed_over and (found.clips or not frames_in(folder)):
-        log.info("%s", say_passed_over(found.passed_over))
-    return found.clips
-
-
-def _measured(file: str, decoder: Decoder) -> tuple[Source, float | Unreadable]:
-    source = Source(file)
-    try:
-        if Path(file).is_file() or (Path(file).is_dir() and frames_in(file)):
-            return source, decoder.duration(source)
-        return source, Unreadable("the folder holds no videos" if Path(file).is_dir() else "there is no such file")
-    except OSError as error:
-        return source, Unreadable(error.strerror)
-
-
-class _Loader:
-    """Nothing is recorded of a prediction, so an error of the disk costs only its own video."""
-
-    def __init__(self, embedder: Embedder) -> None:
-        self._embedder, self.disk_errors = embedder, dict[str, Unreadable]()
-
-    def __call__(self, source: Source) -> DecodedClip | Unreadable:
-        try:
-            return self._embedder.load(source)
-        except OSError as error:
-            return self.disk_errors.setdefault(source.path, Unreadable(error.strerror))
+    parts = list(map(cut, videos, lengths))
+    records = extraction.features(list(chain.from_iterable(parts)), about.backbones_in_use, about.precisions)
+    for source, seconds, own in zip(sources, lengths, parts, strict=True):
+        if isinstance(seconds, Unreadable):
+            yield [Prediction(source.path, start=source.start, end=source.end, error=str(seconds))]
+        elif isinstance(model, Model):
+            yield (_classified(model, part.source, next(records)) for part in own)
+        else:
+            found = _detected(model, source, seconds, islice(records, len(own)), window, threshold)
+            error = extraction.disk_errors.get(source.path)  # the part that was not read may hold the event
+            yield [Prediction(source.path, error=error.strerror) if error else found]
 
 
 def _window_length(inputs: Inputs, seconds: float, window: float | None) -> float | None:
@@ -139,51 +127,42 @@ def _window_length(inputs: Inputs, seconds: float, window: float | None) -> floa
     return window or max(inputs.typical_seconds, MIN_WINDOW_SECONDS)
 
 
-def _classified(model: Model, embedder: Embedder, videos: Measured, window: float | None) -> Iterator[Prediction]:
-    def windows() -> Iterator[tuple[Source, Unreadable | None]]:
-        for source, seconds in videos:
-            if isinstance(seconds, Unreadable):
-                yield source, seconds
-            elif (count := round(seconds / (_window_length(model.description, seconds, window) or seconds))) <= 1:
-                yield source, None
-            else:
-                yield from (
-                    (Source(source.path, k * seconds / count, (k + 1) * seconds / count), None) for k in range(count)
-                )
+def _windows(inputs: Inputs, video: Source, seconds: float, window: float | None) -> list[Source]:
+    if (count := round(seconds / (_window_length(inputs, seconds, window) or seconds))) <= 1:
+        return [video]
+    bounds = (video.start + k * seconds / count for k in range(count + 1))
+    return [Source(video.path, start, end) for start, end in pairwise(bounds)]
 
-    (items, to_embed), load = tee(windows()), _Loader(embedder)
-    # The windows are listed from this thread alone, as `tee` requires.
-    for record, (source, _) in zip(embedder.embed(lambda item: item[1] or load(item[0]), to_embed), items, strict=True):
-        if "error" in record:
-            yield Prediction(source.path, start=source.start, end=source.end, error=record["error"])
-            continue
-        probabilities = model.probabilities(as_clips([record], model.description.backbones, [0], [0]))[0].tolist()
-        scores = _highest_first(dict(zip(model.classes, probabilities, strict=True)))
-        yield Prediction(source.path, next(iter(scores)), scores, source.start, source.end or record["seconds"])
+
+def _classified(model: Model, source: Source, record: Record) -> Prediction:
+    if "error" in record:
+        return Prediction(source.path, start=source.start, end=source.end, error=record["error"])
+    probabilities = model.probabilities(as_clips([record], model.description.backbones_in_use, [0], [0]))[0].tolist()
+    scores = _highest_first(dict(zip(model.classes, probabilities, strict=True)))
+    return Prediction(
+        source.path, next(iter(scores)), scores, source.start, source.end or source.start + record["seconds"]
+    )
 
 
 def _detected(
-    detector: "Detector", embedder: Embedder, videos: Measured, window: float | None, threshold: float | None
-) -> Iterator[Prediction]:
-    from avlearn.teaching.scanning import scan, segments
+    detector: "Detector",
+    source: Source,
+    seconds: float,
+    pieces: Iterator[Record],
+    window: float | None,
+    threshold: float | None,
+) -> Prediction:
+    from avlearn.teaching.scanning import Span, scan, segments
 
-    about, load = detector.description, _Loader(embedder)
-    listed, to_embed = tee(videos)
-    for pieces, (source, seconds) in zip(embed_pieces(embedder, load, to_embed), listed, strict=True):
-        if isinstance(seconds, Unreadable):
-            yield Prediction(source.path, error=str(seconds))
-            continue
-        timeline = list(scan(detector, pieces, round(_window_length(about, seconds, window) or seconds + 2)))
-        if source.path in load.disk_errors:  # the part that was not read may hold the event
-            yield Prediction(source.path, error=str(load.disk_errors[source.path]))
-        elif timeline:
-            best = max(span.score for span in timeline)
-            found = segments(timeline, about.threshold if threshold is None else threshold)
-            scores = _highest_first({about.positive: best, about.negative: 1 - best})
-            label = about.positive if found else about.negative
-            yield Prediction(source.path, label, scores, 0.0, seconds, None, timeline, found)
-        else:
-            yield Prediction(source.path, error="none of its frames can be decoded")
+    about = detector.description
+    scanned = scan(detector, pieces, round(_window_length(about, seconds, window) or seconds + 2))
+    if not (timeline := [Span(source.start + start, source.start + end, score) for start, end, score in scanned]):
+        return Prediction(source.path, error="none of its frames can be decoded")
+    best = max(span.score for span in timeline)
+    found = segments(timeline, about.threshold if threshold is None else threshold)
+    scores = _highest_first({about.positive: best, about.negative: 1 - best})
+    label = about.positive if found else about.negative
+    return Prediction(source.path, label, scores, source.start, source.start + seconds, None, timeline, found)
 
 
 def _highest_first(scores: dict[str, float]) -> dict[str, float]:

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from avlearn.extractors.embed import Record
 from avlearn.extractors.timelines import joined
-from avlearn.media.grid import SNIPPETS
+from avlearn.media.grid import SNIPPETS, Record
 from avlearn.teaching.detector import Detector
 
 

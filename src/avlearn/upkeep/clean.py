@@ -1,16 +1,16 @@
-"""Removing what no dataset's latest plan uses."""
+"""Removing what no dataset's latest plan uses, or the user's cache."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from avlearn.errors import UserError
-from avlearn.files import SCRATCH, bytes_under, read_json, scratch_name
+from avlearn.files import SCRATCH, bytes_under, read_json, remove
 from avlearn.progress import in_units
+from avlearn.store import paths
+from avlearn.store.invocation import at_work
 from avlearn.store.ledger import KINDS, Ledger
-from avlearn.workflow import paths
-from avlearn.workflow.invocation import alone
-from avlearn.workflow.plan import PlannedBatches
+from avlearn.store.plan_file import PlannedBatches
+from avlearn.user_cache import cache_folder, store_folder
 
 
 def _unused() -> Iterator[tuple[Path, str]]:
@@ -31,25 +31,36 @@ def _unused() -> Iterator[tuple[Path, str]]:
             yield damaged, "damaged"
     for file in Path().glob(str(paths.plan("features", "[!.]*"))):
         plan = read_json(file)
-        for spec in sorted((paths.STORE / "runs" / file.stem).glob("*/*/*/run.json")):
+        for spec in sorted((paths.STORE / "runs" / file.stem).glob("*/*/[!.]*/run.json")):
             if read_json(spec)["data_digest"] != plan["data_digest"]:
                 yield spec.parent, "a run on earlier clips, labels or splits"
-    for folder in {paths.view(kind, "").parent for kind in KINDS} | {paths.exported("any").parent, paths.STORE}:
+    folders = [folder for kind in KINDS for folder in (paths.view(kind, "").parent, paths.STORE / kind)]
+    for folder in [*folders, paths.exported("any").parent, paths.STORE]:
         yield from ((path, "left by a killed job") for path in sorted(folder.glob(SCRATCH)) if path.is_dir())
 
 
-def clean(remove: bool) -> Iterator[str]:
-    with alone():
-        unused = {path: (what, bytes_under(path)) for path, what in _unused()}
-        for path, (what, size) in unused.items():
-            yield f"{in_units(size):>8}  {path}  ({what})"
-        total = in_units(sum(size for _, size in unused.values()))
-        if not (unused and remove):
-            yield f"`avlearn clean --yes` would free {total}." if unused else "Everything is in use."
-            return
-        for path in unused:
-            # Renamed first, so that a kill leaves no half of a batch under its name.
-            shutil.rmtree(
-                path.rename(scratch_name(paths.STORE / "removed")) if path.is_relative_to(paths.STORE) else path
-            )
-        yield f"Freed {total}."
+def clean_directory(confirmed: bool) -> Iterator[str]:
+    if not paths.STORE.is_dir():
+        advice = "To empty the cache of `learn` and `predict`, add --cache."
+        raise UserError(f"{Path.cwd()} is not a working directory: it has no {paths.STORE}/. {advice}")
+    with at_work("avlearn clean"):
+        yield from _remove(list(_unused()), confirmed, "avlearn clean --yes", "Everything is in use.")
+
+
+def clean_cache(confirmed: bool) -> Iterator[str]:
+    """A command that is running extracts again what it then lacks."""
+    found = [(path, "a network, converted for the CPU") for path in sorted(cache_folder().glob("*-openvino*"))]
+    found += [(path, "of videos that `learn` and `predict` have read") for path in sorted(store_folder().glob("*"))]
+    yield from _remove(found, confirmed, "avlearn clean --cache --yes", f"The cache {cache_folder()} is empty.")
+
+
+def _remove(found: list[tuple[Path, str]], confirmed: bool, command: str, if_none: str) -> Iterator[str]:
+    sizes = [bytes_under(path) for path, _ in found]
+    for (path, what), size in zip(found, sizes, strict=True):
+        yield f"{in_units(size):>8}  {path}  ({what})"
+    if not (found and confirmed):
+        yield f"`{command}` would free {in_units(sum(sizes))}." if found else if_none
+        return
+    for path, _ in found:
+        remove(path)
+    yield f"Freed {in_units(sum(sizes))}."

@@ -6,46 +6,31 @@ from typing import Any
 
 from avlearn.config.builtin import BUILTIN_DATASETS
 from avlearn.config.file import read_settings
+from avlearn.config.schema import Config
+from avlearn.dag.cues import Cues
+from avlearn.dag.experiments import Experiments
+from avlearn.dag.project import Project
+from avlearn.dag.reasons import what_changed
 from avlearn.datasets.clip import Clip
 from avlearn.datasets.contents import unhashed
-from avlearn.datasets.index import Index, build_index
+from avlearn.datasets.index import Index
+from avlearn.datasets.indexing import build_index
 from avlearn.datasets.listing import list_dataset
+from avlearn.extraction.npy import imported_backbones
 from avlearn.extractors.backbone import Backbone
 from avlearn.files import read_json
-from avlearn.store.ledger import Kind, Ledger
-from avlearn.workflow import paths
-from avlearn.workflow.detectors import Detectors
-from avlearn.workflow.experiments import Experiments
-from avlearn.workflow.plan import Plan
-from avlearn.workflow.planning import imported_backbones
-from avlearn.workflow.project import Project
-from avlearn.workflow.runs import Run
+from avlearn.store import paths
+from avlearn.store.ledger import Ledger
+from avlearn.store.plan_file import Plan, saved_plan
+from avlearn.store.run import Run
 
 # More than this is left for the workflow to hash, so that the answer comes in seconds.
 HASHED_BYTES = 2 << 30
 NAMED = 3
-CHANGES = {
-    "data_digest": "the clips, labels or split",
-    "backbones": "the backbones",
-    "phases": "the classes' order",
-    "memory": "the memory",
-    "code": "the code",
-}
-
-
-class _Foreseen(Project):
-    """A project whose plans are worked out here, and not saved."""
-
-    def __init__(self, values: dict[str, Any]) -> None:
-        super().__init__(values, lambda kind, dataset: None)
-        self.plans: dict[str, Plan] = {}
-
-    def plan(self, dataset: str, kind: Kind = "features") -> Plan:
-        return self.plans[dataset]
 
 
 def status(datasets: list[str], overrides: dict[str, Any]) -> Iterator[str]:
-    project = _Foreseen(read_settings(Path("config.yaml")) | overrides)
+    project = Project(Config.parse(read_settings(Path("config.yaml")) | overrides), saved_plan)
     planned = [path.stem for path in sorted(paths.plan("features", "*").parent.glob("*.json"))]
     built_in = [name for name in planned if name in BUILTIN_DATASETS]
     for dataset in datasets or dict.fromkeys([*project.config.datasets, *built_in]) or Experiments(project).datasets():
@@ -53,7 +38,7 @@ def status(datasets: list[str], overrides: dict[str, Any]) -> Iterator[str]:
         yield from (f"  {line}" for line in _dataset(project, dataset))
 
 
-def _dataset(project: _Foreseen, dataset: str) -> Iterator[str]:
+def _dataset(project: Project, dataset: str) -> Iterator[str]:
     settings, cache = project.dataset(dataset), paths.hash_cache(dataset)
     stamps = list_dataset(settings.files()).stamps
     is_probed = settings.npy or paths.FINGERPRINTS.exists()
@@ -74,23 +59,23 @@ def _dataset(project: _Foreseen, dataset: str) -> Iterator[str]:
         from avlearn.extractors.resolve import resolve
 
         compute = project.config.compute
-        backbones.append(resolve(choice, stream, Path(compute.weights_dir).expanduser(), compute.precision))
+        backbones.append(resolve(choice, stream, compute.weights_folder, compute.precision))
     yield from (_features(backbone, table) for backbone in backbones)
     if unfetched:
         yield "runs: all that read those backbones are pending"
         return
 
-    project.plans[dataset] = Plan.without_batches("features", table.clips, backbones)
+    plan = Plan.without_batches("features", table.clips, backbones)
+    foreseen = Project(project.config, lambda dataset: plan)
     if settings.positive:
-        cues = Detectors(project).cue_files(dataset)
+        cues = Cues(foreseen, dataset).files()
         yield from (f"{name}: {'done' if file.exists() else 'pending'}" for name, file in cues.items())
         return
-    experiments = Experiments(project)
+    experiments = Experiments(foreseen)
     for increments in experiments.protocols_in_use(dataset):
-        for method in settings.methods:
-            for seed in settings.seeds:
-                run = experiments.run(dataset, increments, (method, {}), seed)
-                yield f"{increments}phase, {method}, seed {seed}: {_run(run)}"
+        runs = experiments.configured_runs(dataset, increments)
+        for name, run in runs:
+            yield f"{increments}phase, {name}, seed {run.seed}: {_run(run, [each for _, each in runs])}"
 
 
 def _clip_changes(dataset: str, table: Index) -> str:
@@ -131,18 +116,9 @@ def _features(backbone: Backbone, table: Index) -> str:
     return f"{backbone.name}: pending for {lacking} of {len(ids)} clips, as {reason}"
 
 
-def _run(run: Run) -> str:
+def _run(run: Run, wanted: list[Run]) -> str:
     done = sum(run.phase_folder(k).exists() for k in range(len(run.phases)))
     if done:
         return "done" if done == len(run.phases) else f"pending from phase {done}, where it stopped"
-    now = run.argument()
-    earlier = [
-        spec for file in run.folder.parent.glob("*/run.json") if (spec := read_json(file))["method"] == run.method
-    ]
-    differences = [
-        [words for key, words in CHANGES.items() if spec[key] != now[key]]
-        + [key for key, value in run.settings.items() if spec["settings"].get(key) != value]
-        for spec in earlier
-    ]
-    nearest = min(differences, key=len, default=[])
-    return f"pending, after a change in {' and '.join(nearest)}" if nearest else "pending, as it has not been trained"
+    change = what_changed(run, wanted)
+    return f"pending, after a change in {change}" if change else "pending, as it has not been trained"

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from avlearn.errors import DamagedStore, UserError
 from avlearn.progress import progress
+from avlearn.store import paths
 from avlearn.store.arrays import check_whole
+from avlearn.store.invocation import at_work
 from avlearn.store.ledger import KINDS, Ledger
 from avlearn.threads import thread_pool
-from avlearn.workflow import paths
-from avlearn.workflow.invocation import alone
 
 
 def _damage(store: Path) -> str | None:
@@ -23,7 +23,7 @@ def verify(threads: int) -> tuple[int, list[str]]:
     """How many stores were read, and what is wrong."""
     if not paths.STORE.is_dir():
         raise UserError(f"{Path.cwd()} is not a working directory: it has no {paths.STORE}/.")
-    with alone(), thread_pool(threads) as pool:
+    with at_work("avlearn verify"), thread_pool(threads) as pool:
         batches = [batch for kind in KINDS for batch in Ledger(paths.STORE, kind).batches()]
         problems = [f"{batch.data} is missing. The next run makes it again." for batch in batches if batch.is_lost]
         stores = [batch.data for batch in batches if batch.data.exists()]

@@ -19,8 +19,8 @@ from avlearn.errors import UserError, unknown
 from avlearn.phrases import listed
 
 
-def survey(files: DatasetFiles) -> Survey:
-    sheet = read_sheet(files.folder / files.table, ("path", "label"))
+def survey(files: DatasetFiles, required: tuple[str, ...] = ("path", "label")) -> Survey:
+    sheet = read_sheet(files.folder / files.table, required)
     rows = list(sheet.rows)
     columns = find_columns(sheet, [row for _, row in rows])
     inferred = [f"'{sheet.headers[column]}' as the {role}" for role, column in columns.inferred().items()]
@@ -32,7 +32,7 @@ def survey(files: DatasetFiles) -> Survey:
     disk = _Disk(files.folder)
     for place, row in rows:
         try:
-            clip = _clip(row, columns, disk, groups)
+            clip = _clip(row, required, columns, disk, groups)
             decimal_marks.update({".", ","}.intersection("".join(row[time.column] for time in columns.times.values())))
             if len(decimal_marks) > 1:
                 raise UserError("the times use both points and commas; use one, and no thousands separator")
@@ -79,8 +79,10 @@ class _Disk:
         return posixpath.join(folder, matches[0] if len(matches) == 1 else name)
 
 
-def _clip(row: dict[str, str], columns: Columns, disk: _Disk, groups: dict[str, str]) -> Clip:
-    for column in ("path", "label"):
+def _clip(
+    row: dict[str, str], required: tuple[str, ...], columns: Columns, disk: _Disk, groups: dict[str, str]
+) -> Clip:
+    for column in required:
         if not row[column]:
             raise UserError(f"the {column} is empty")
         if re.search(r"[\x00-\x1f]", row[column]):
@@ -89,7 +91,7 @@ def _clip(row: dict[str, str], columns: Columns, disk: _Disk, groups: dict[str, 
     if (kind := split and split_kind(split)) is None:
         raise unknown("split", split, SPLITS)
     path = disk.spelling(posixpath.normpath(row["path"].replace("\\", "/")))
-    return Clip(path, row["label"], kind, groups[row.get(columns.group, "")], *_span(row, columns, path))
+    return Clip(path, row.get("label", ""), kind, groups[row.get(columns.group, "")], *_span(row, columns, path))
 
 
 def _span(row: dict[str, str], columns: Columns, path: str) -> tuple[float, float | None]:

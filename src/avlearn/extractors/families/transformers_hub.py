@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from avlearn.errors import UserError
 from avlearn.extractors.families.base import ReadConfig
+from avlearn.files import temporary_folder
 
 # What a checkpoint may lack, because it is then not used.
 OPTIONAL_KEYS = ("pooler.", "masked_spec_embed", "num_batches_tracked")
@@ -79,10 +79,10 @@ def picture_processor(model: str, config: dict[str, Any], settings: dict[str, An
         raise UserError(f"transformers has no picture processor for {model}: it needs its own, {named}.")
     for_video = "video_processor_type" in settings and "image_processor_type" not in settings
     auto = library.AutoVideoProcessor if for_video else library.AutoImageProcessor
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         Path(folder, "preprocessor_config.json").write_text(json.dumps(_inert(settings)))
         try:
-            processor = auto.from_pretrained(folder, config=_parsed(config), trust_remote_code=False)
+            processor = auto.from_pretrained(str(folder), config=_parsed(config), trust_remote_code=False)
         except (ValueError, TypeError, AttributeError, ImportError) as error:
             raise UserError(f"transformers has no picture processor for {model}: {str(error)[:200]}") from None
     if isinstance(processor, library.ConvNextImageProcessor) and processor.crop_pct is None:

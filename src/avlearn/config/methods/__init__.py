@@ -1,0 +1,52 @@
+"""The settings that methods share. Each family's own are beside this file. docs/methods.md explains them."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from avlearn.config.features import Stream
+from avlearn.config.section import Section
+
+Network = Literal["attention", "ts_lstm", "chunked_lstm"]
+HeadKind = Literal["linear", "cosine", "proxies"]
+HeadInit = Literal["class_means", "similar", "random"]
+
+
+class MethodSettings(Section):
+    """What every method can be given."""
+
+    # Settings that are part of the method's definition, and that the config's `training` leaves alone.
+    own: ClassVar[tuple[str, ...]] = ()
+
+    needs_activations: ClassVar[bool] = False
+
+    modality: Literal["both", "sound", "picture"] = "both"
+    streams: list[Stream] | None = None  # None for all that `features` has
+
+
+class Training(MethodSettings):
+    """The network and its optimiser. Methods that agree on these share their base phase."""
+
+    shares_base: ClassVar[bool] = True
+
+    network: Network = "attention"
+    segments: PositiveInt = 6  # of the two LSTM networks
+    head: HeadKind = "cosine"
+    head_init: HeadInit = "class_means"
+    standardize: bool = True
+    width: PositiveInt = 512
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    learning_rate: PositiveFloat = 3e-5
+    batch_size: PositiveInt = 16
+    epochs: PositiveInt = 10
+    min_steps: NonNegativeInt = 30
+
+
+class ReplaySettings(Training):
+    exemplars: Literal["random", "herding"] = "random"
+    exemplars_per_class: PositiveInt | None = None  # None divides the dataset's `memory` among the classes
+
+
+def divides_memory(settings: MethodSettings) -> bool:
+    """Whether the method keeps a total number of exemplars, rather than none or so many a class."""
+    return isinstance(settings, ReplaySettings) and settings.exemplars_per_class is None

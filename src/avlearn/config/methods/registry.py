@@ -1,0 +1,46 @@
+"""Every built-in method, by the name that the config uses."""
+
+from itertools import accumulate
+
+from avlearn.config.methods import (
+    MethodSettings,
+    ReplaySettings,
+    Training,
+    baselines,
+    had,
+    ridge,
+    three_stream,
+)
+
+# Name: (where its class is, its settings).
+METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
+    "finetune": ("avlearn.methods.finetune:FineTune", Training),
+    "replay": ("avlearn.methods.replay:Replay", ReplaySettings),
+    "icarl": ("avlearn.methods.icarl:ICaRL", baselines.ICaRLSettings),
+    "lucir": ("avlearn.methods.lucir:LUCIR", baselines.LUCIRSettings),
+    "il2m": ("avlearn.methods.il2m:IL2M", ReplaySettings),
+    "der": ("avlearn.methods.der:DER", baselines.DERSettings),
+    "ccil": ("avlearn.methods.ccil:CCIL", baselines.CCILSettings),
+    "cscct": ("avlearn.methods.cscct:CSCCT", baselines.CSCCTSettings),
+    "had": ("avlearn.methods.had:HAD", had.HADSettings),
+    "ridge": ("avlearn.methods.ridge:Ridge", ridge.RidgeSettings),
+    "joint": ("avlearn.methods.joint:Joint", Training),
+    "three_stream": ("avlearn.methods.three_stream:Sharing", three_stream.ScenarioSettings),
+    "three_stream_cd": ("avlearn.methods.three_stream:Distillation", three_stream.DistillationSettings),
+    "three_stream_cd_tfd": ("avlearn.methods.three_stream:Distillation", three_stream.TemporalSettings),
+    "three_stream_cd_tfd_sfd": (
+        "avlearn.methods.spatial_distillation:SpatialDistillation",
+        three_stream.SpatialSettings,
+    ),
+    "three_stream_finetune": ("avlearn.methods.finetune:FineTune", three_stream.StreamTraining),
+    "three_stream_static": ("avlearn.methods.joint:Joint", three_stream.StreamTraining),
+    "ucir": ("avlearn.methods.lucir:LUCIR", three_stream.UCIRSettings),
+    "podnet": ("avlearn.methods.podnet:PODNet", three_stream.PODNetSettings),
+    "tcd": ("avlearn.methods.tcd:TCD", three_stream.TCDSettings),
+}
+UPPER_BOUNDS = ("joint", "three_stream_static")
+
+
+def clips_held(method: str, sizes: list[int], memory: int) -> list[int]:
+    """How many clips each phase trains on, given how many are new in it."""
+    return list(accumulate(sizes)) if method in UPPER_BOUNDS else [size + memory for size in sizes]

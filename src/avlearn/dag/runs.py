@@ -1,0 +1,73 @@
+"""Working out a run from the config and the plan."""
+
+import sys
+from functools import cache
+from pathlib import Path
+
+from avlearn.config.methods import MethodSettings, Training, divides_memory
+from avlearn.config.methods.registry import METHODS
+from avlearn.config.plugins import method_class
+from avlearn.config.schema import Dataset
+from avlearn.dag.code import code_digests
+from avlearn.datasets.protocol import memory_size, phase_classes
+from avlearn.extractors.backbone import backbones_for
+from avlearn.hashing import digest
+from avlearn.store.plan_file import Plan
+from avlearn.store.run import Run
+
+
+@cache
+def _code(method: str) -> dict[str, str]:
+    """The method's file and the code that takes it through the phases, with what they use."""
+    if method in METHODS:
+        own = code_digests(METHODS[method][0].partition(":")[0])
+    else:
+        module = sys.modules[method_class(method).__module__]
+        file = Path(module.__file__ or "")
+        own = code_digests(module.__name__, file.parents[module.__name__.count(".") + (file.stem == "__init__")])
+    parts = [own, code_digests("avlearn.methods.runs"), code_digests("avlearn.methods.phases")]
+    return {name: digest([part.get(name) for part in parts])[:12] for name in sorted(set().union(*parts))}
+
+
+def _trains_plain_base(method: str) -> bool:
+    """A built-in method's settings say whether it does; a user's class is asked."""
+    return method in METHODS or getattr(method_class(method), "trains_plain_base", lambda: False)()
+
+
+def make_run(
+    name: str, dataset: Dataset, plan: Plan, method: str, settings: MethodSettings, seed: int, increments: int
+) -> Run:
+    phases, backbones = phase_classes(dataset, plan.classes, increments, seed), backbones_for(settings, plan.backbones)
+    return Run(
+        dataset=name,
+        data_digest=plan.data_digest,
+        backbones=[backbone.id for backbone in backbones],
+        activations=[backbone.id for backbone in backbones if backbone.choice.activations],
+        method=method,
+        settings=settings.model_dump(mode="json"),
+        seed=seed,
+        phases=phases,
+        memory=memory_size(dataset.memory, len(plan.classes)) if divides_memory(settings) else 0,
+        code=_code(method),
+        base=make_base(name, plan, settings, seed, phases[0]) if _trains_plain_base(method) else None,
+    )
+
+
+def make_base(name: str, plan: Plan, settings: MethodSettings, seed: int, classes: list[str]) -> Run | None:
+    """The base phase, described without anything that only later phases read."""
+    if not (isinstance(settings, Training) and settings.shares_base):
+        return None
+    return Run(
+        dataset=name,
+        data_digest=plan.data_digest,
+        backbones=[
+            backbone.id for backbone in backbones_for(settings, plan.backbones) if not backbone.choice.activations
+        ],
+        method="finetune",
+        settings=settings.model_dump(mode="json", include=set(Training.model_fields)),
+        seed=seed,
+        phases=[classes],
+        memory=0,
+        code=_code("finetune"),
+        is_base=True,
+    )

@@ -1,0 +1,1 @@
+"""Clips in, stored features out: finding what a store lacks, making it, and gathering it."""

@@ -1,0 +1,28 @@
+"""What the rules run: a file a job, whose `main` takes the arguments that `dag/` works out."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # for `dag/job.py`
+    from avlearn.jobs import (  # noqa: F401
+        cue,
+        data_report,
+        decode,
+        detection,
+        detector,
+        download,
+        export_npy,
+        extract,
+        features,
+        index,
+        model,
+        page,
+        plan,
+        results,
+        solve_flow,
+        stream_inputs,
+        study,
+        study_pages,
+        train,
+        vocabulary,
+        weights,
+    )

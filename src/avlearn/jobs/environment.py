@@ -1,0 +1,38 @@
+"""What a start of Snakemake sets up for its jobs. This is all that the Snakefile itself writes."""
+
+import atexit
+import os
+import sys
+import uuid
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from avlearn.files import remove, write_text
+from avlearn.hashing import digest
+from avlearn.store import invocation, paths
+
+PACKAGE = Path(__file__).parents[1]
+
+
+def begin() -> None:
+    if "--unlock" in sys.argv:  # the user vouches that nothing is running
+        remove(invocation.RECORDS)
+    os.environ["AVLEARN_INVOCATION"] = uuid.uuid4().hex
+    until_exit = ExitStack()
+    until_exit.enter_context(invocation.at_work(invocation.WORKFLOW))
+    atexit.register(until_exit.close)
+    if not paths.RECORDS_BEGAN.exists():
+        write_text(paths.RECORDS_BEGAN, "")
+
+
+def export_python() -> None:
+    """Let the rules' `python -m avlearn.jobs` find the right Python and the right avlearn."""
+    # Snakemake's own Python, even if its environment is not activated. A conda environment still comes first.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    # That conda environment holds only the libraries, and must not see those that lie beside an installed avlearn.
+    folder = PACKAGE.parent
+    if folder.name != "src":
+        (folder := paths.STATE.absolute() / f"path-{digest(str(PACKAGE))}").mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            (folder / PACKAGE.name).symlink_to(PACKAGE)
+    os.environ["AVLEARN_PATH"] = str(folder)

@@ -1,0 +1,40 @@
+"""Make a self-contained model of a finished run."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from avlearn.devices import choose_devices
+from avlearn.methods.calibration import Calibration
+from avlearn.methods.phases import load_phase
+from avlearn.methods.runs import open_run
+from avlearn.models.clips import Clips
+from avlearn.store.plan_file import saved_plan
+from avlearn.store.run import Run
+from avlearn.teaching.inputs import inputs_of
+from avlearn.teaching.model import Description, Model, with_clips
+
+
+def main(run: Run, output: Path, memory: int | None, *, device: str) -> None:
+    learner, data = open_run(run, choose_devices(device)[0])
+    load_phase(learner, run.phase_folder(run.increments))
+
+    def phases() -> Iterator[tuple[Clips, int, int]]:
+        classes = 0
+        for new in [data.order] if learner.sees_all_clips else run.phases:
+            classes += len(new)
+            yield data.training_clips(new), classes, run.memory
+
+    calibration = Calibration()
+    calibration.observe(learner.untaught, phases)
+
+    names = [stream.name for stream in learner.streams]
+    backbones = [b for b in saved_plan(run.dataset).backbones if b.name in names]
+    description = Description(
+        **inputs_of(data.view, backbones),
+        method=run.method,
+        classes=data.order,
+        memory=memory if run.memory else None,
+    )
+    rows = data.view.rows("train", data.order)
+    taught = with_clips({}, zip(data.view.labels[rows].tolist(), data.view.column("id")[rows].tolist(), strict=True))
+    Model(description, learner, calibration, taught).save(output)

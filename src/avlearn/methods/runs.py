@@ -1,0 +1,30 @@
+"""Opening a run of the workflow: its learner and its data."""
+
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+
+from avlearn.errors import UserError
+from avlearn.methods.learner import Learner
+from avlearn.methods.phases import LabelledView
+from avlearn.methods.registry import create_learner
+from avlearn.models.clips import feature_streams, nest
+from avlearn.store import paths
+from avlearn.store.run import Run
+from avlearn.store.view import FeatureView
+
+
+def open_run(run: Run, device: torch.device) -> tuple[Learner[Any], LabelledView]:
+    """The learner is as yet untaught. It takes one thread, so that its sums do not depend on the cores."""
+    torch.set_num_threads(1)
+    view = FeatureView(path := paths.view("features", run.dataset))
+    summaries = {summary["id"]: (name, summary) for name, summary in view.attrs["backbones"].items()}
+    if view.attrs["data_digest"] != run.data_digest or not summaries.keys() >= set(run.backbones):
+        raise UserError(f"{path} does not hold the planned clips and backbones. Delete it and run again.")
+    any_sound = bool(view.column("has_sound")[view.splits == "train"].any())
+    streams = feature_streams(dict(summaries[key] for key in run.backbones), any_sound)
+    learner = create_learner(run.method, run.settings, streams, run.seed, device)
+    for key in run.activations:
+        learner.pretrained |= nest(summaries[key][0], load_file(paths.tail(key)))
+    return learner, LabelledView(view, streams, [label for classes in run.phases for label in classes])

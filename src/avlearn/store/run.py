@@ -1,0 +1,60 @@
+"""A training run's specification, and the digest that it is stored under. Imports no torch."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from avlearn.errors import UserError
+from avlearn.hashing import digest
+from avlearn.store import paths
+
+
+class Run(BaseModel):
+    dataset: str
+    data_digest: str
+    backbones: list[str]  # ids
+    activations: list[str] = []  # those of `backbones` whose last layers it trains
+    method: str
+    settings: dict[str, Any]
+    seed: int
+    phases: list[list[str]]  # each phase's new classes
+    memory: int
+    code: dict[str, str]  # a digest for each module
+    base: "Run | None" = None  # the shared base phase that this run starts from
+    is_base: bool = False
+
+    @property
+    def increments(self) -> int:
+        return len(self.phases) - 1
+
+    @cached_property
+    def folder(self) -> Path:
+        key = digest(self.model_dump(mode="json"))
+        if self.is_base:
+            return paths.base_run(self.dataset, len(self.phases[0]), self.seed, key)
+        return paths.run(self.dataset, self.increments, self.seed, key)
+
+    def marker(self, phase: int | None = None) -> Path:
+        return paths.trained(self.folder, self.increments if phase is None else phase)
+
+    def base_markers(self) -> list[Path]:
+        return [self.base.marker()] if self.base else []
+
+    def marker_for(self, phase: int) -> Path:
+        """A marker that vouches for this phase: the whole run's if that is done, so that nothing starts again."""
+        if phase > self.increments:
+            raise UserError(f"There is no phase {phase}: the phases are numbered 0 to {self.increments}.")
+        return self.marker() if self.marker().exists() else self.marker(phase)
+
+    def phase_folder(self, phase: int) -> Path:
+        return self.folder / f"phase{phase}"
+
+
+class Comparison(NamedTuple):
+    """The runs behind one table of results."""
+
+    classes: list[int]  # how many are known after each phase
+    settings: dict[str, Any]  # the dataset's
+    rows: list[tuple[str, str, list[tuple[str, str | None]]]]  # a name, its method, and each seed's run and base folder

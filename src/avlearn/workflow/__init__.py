@@ -1,1 +1,0 @@
-"""What the Snakemake rules ask for, and the jobs that they run."""

@@ -28,6 +28,8 @@ def test_with_no_config_it_names_the_papers_backbones_and_stops_at_once_without_
     work = Workdir(tmp_path)
     work.run(RESULTS, "--dry-run")
     assert f"avk100 has 500 videos, and takes its features from {PAPER}." in work.output
+    assert {path.name for path in tmp_path.iterdir()} == {"data", "config.yaml", ".snakemake"}
+    assert not (tmp_path / ".snakemake/avlearn").exists()
 
     # A cache that cannot be made fails as a download does, and nothing is asked of the network.
     (tmp_path / "file").touch()
@@ -40,15 +42,15 @@ def test_with_no_config_it_names_the_papers_backbones_and_stops_at_once_without_
     assert not (tmp_path / "logs/index").exists()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("features", ["light", "paper"])
+@pytest.mark.parametrize("features", ["light", pytest.param("paper", marks=pytest.mark.slow)])
 def test_it_runs_to_its_results(tmp_path, features, request):
     miniature(tmp_path, lambda path, picture, sound: synthetic.write_clip(path, picture, sound, seconds=1))
     work = Workdir(tmp_path, features=request.getfixturevalue("paper_features") if features == "paper" else features)
     work.run(RESULTS, cores=8)
     print((tmp_path / "results/tables/avk100_5phase.md").read_text())
     results = work.read(RESULTS)
-    assert results["clips"] == {"train": 300, "val": 100, "test": 100, "skipped": 0}
+    # Generated clips can look like one scene, and then stay on one side of the split.
+    assert results["clips"] == pytest.approx({"train": 300, "val": 100, "test": 100, "skipped": 0}, rel=0.03)
     assert results["classes"] == [50, 60, 70, 80, 90, 100]
     assert results["methods"]["had" if features == "light" else "ridge"]["fia"] >= 10
     assert (f"with 8 threads: {PAPER}" in work.output) == (features == "paper")

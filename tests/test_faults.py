@@ -6,10 +6,20 @@ import resource
 import faults
 import pytest
 import torch
+from helpers import REPOSITORY
 
 from avlearn.flow import fields
 from avlearn.jobs import train as training
 from avlearn.store.run import Run
+
+TWINS = """
+import atexit, fcntl, os, subprocess, sys
+fcntl.flock = lambda *arguments: None
+if "avlearn.jobs" in sys.orig_argv and {"decode", "extract", "features", "train"} & {*sys.orig_argv}:
+    if "TWIN" not in os.environ:
+        twin = subprocess.Popen(sys.orig_argv, env=os.environ | {"TWIN": "1"})
+        atexit.register(lambda: twin.wait() and os._exit(1))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +41,17 @@ def test_after_kills_and_a_full_disk_the_same_command_ends_as_an_unbroken_run(un
     for rule, with_jobs in (("extract", True), ("base_phase", True), ("increments", False)):
         faults.kill(work, pick.uniform(1, 3), with_jobs, cores=2, rule=rule)
     faults.resume(work, faults.outcome(unbroken), cores=2)
+
+
+def test_twin_jobs_without_locks_end_as_one_would(unbroken, tmp_path):
+    """As on two nodes of a file system whose locks do nothing."""
+    work = faults.twin(unbroken, tmp_path / "work")
+    work.run("store/plans/features/toy.json")
+    (tmp_path / "sitecustomize.py").write_text(TWINS)
+    work.run(faults.RESULTS, environment={"PYTHONPATH": f"{tmp_path}:{REPOSITORY / 'src'}"})
+    assert [work.output.count(f"\n{words}") for words in ("extracting on", "training had")] == [2, 2]
+    assert faults.outcome(work) == faults.outcome(unbroken)
+    assert work.command("verify")[0] == 0
 
 
 def test_training_that_overflows_the_gpu_goes_on_on_the_cpu(unbroken, monkeypatch):

@@ -121,8 +121,8 @@ ROWS = {
         None,
         "seed 0: done",
     ),
-    "unrelated code and comments": (
-        together(edit("cli/learn.py"), edit("methods/had.py"), edit("methods/replay.py", new="# Said.\n")),
+    "unrelated code and a docstring": (
+        together(edit("cli/learn.py"), edit("methods/had.py"), edit("methods/neural.py", "The one", "The")),
         RESULTS,
         "",
         None,
@@ -143,8 +143,14 @@ ROWS = {
         None,
         "a change in the memory and exemplars_per_class",
     ),
-    "a method's code": (edit("methods/replay.py"), RESULTS, "increments results", None, None),
-    "the report's code": (edit("report/intervals.py"), RESULTS, REPORTS, None, None),
+    "a method's code": (
+        edit("methods/replay.py"),
+        RESULTS,
+        "increments results",
+        None,
+        "the code of avlearn.methods.replay",
+    ),
+    "the report's code": (edit("report/summary.py", "AIA interval", "AIA range"), RESULTS, "results", None, None),
     "a method, with the plan deleted": (
         together(remove("store/plans"), setting(methods=["ridge"])),
         RESULTS,
@@ -221,9 +227,13 @@ def test_a_change_runs_exactly_what_depends_on_it(work, row):
     change, target, jobs, extracted, foreseen = ROWS[row]
     change(work)
     before = work.batches()
-    if foreseen:
-        assert foreseen in work.command("status")[1]
+    said = work.command("status")[1] if foreseen else ""
+    assert (foreseen or "") in said
     assert work.run(target, cores=3 if "core count" in row else 2) == Counter(jobs.split())
+    if "increments" in jobs and (change := re.search(r"pending, after (.*)", said)):
+        assert work.output.index(f"again, after {change[1]}.") < work.output.index("rule increments")
+    else:
+        assert " again, after" not in work.output
     new = [(len(spec["clips"]), len(spec["products"])) for name, spec in work.batches().items() if name not in before]
     assert new == ([extracted] if extracted else [])
 

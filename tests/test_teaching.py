@@ -180,13 +180,11 @@ def test_a_model_without_exemplars_takes_no_more_clips_of_a_known_class(home):
 
 
 def test_a_save_that_fails_midway_leaves_the_old_model(home, tmp_path, monkeypatch):
-    def fill_the_disk(path, content):
-        with path.open("wb") as file:
-            file.write(content[:100])
+    def fill_the_disk(descriptor):
         raise OSError("No space left on device")
 
     shutil.copy(home / "old", tmp_path / "model")
-    monkeypatch.setattr(type(tmp_path), "write_bytes", fill_the_disk)
+    monkeypatch.setattr(os, "fsync", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         avlearn.Model.load(tmp_path / "model").save(tmp_path / "model")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [(home / "old").read_bytes()]

@@ -103,6 +103,16 @@ class TestWorkflow:
             )
             assert [list(p.scores) for p in predictions] == np.array(run["class_order"])[saved["top"]].tolist()
 
+    def test_a_lesson_given_to_the_workflows_model_is_not_lost(self, work, tmp_path):
+        model = work.folder / "models/toy_1phase/ridge"
+        shutil.copytree(work.folder / ROOT, tmp_path / "v")
+        synthetic.write_clip(tmp_path / "v/new/0.mp4", "rings", "hum", seconds=0.5)
+        avlearn.learn(tmp_path / "v", model, start_from=model)
+        assert work.attempt("models/toy_1phase/ridge", "--forceall") != 0
+        assert "has been taught more since the workflow made it" in work.output
+        # The workflow's training clips are not counted again, and its test clips are new.
+        assert avlearn.Model.load(model).learner.statistics.counts.sum(1).tolist() == [3, 3, 3, 3, 1]
+
     def test_after_the_store_is_deleted_kept_frames_give_the_same_features(self, work):
         direct = xarray.open_zarr(work.folder / "features/toy.zarr").load()
         for folder in ("store/features", "features"):

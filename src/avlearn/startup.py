@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def lasting_imports() -> Iterator[None]:
-    """A fifth of torch's import and exit goes to searching its objects for garbage, and they live until the end."""
+def lasting_objects() -> Iterator[None]:
+    """For making objects that live until the end. A fifth of torch's import and exit goes to searching its own."""
     gc.disable()
     try:
         yield

@@ -6,7 +6,7 @@ from typing import Any
 
 import avlearn
 from avlearn.cli.options import add_compute, positive, yaml_value
-from avlearn.startup import lasting_imports
+from avlearn.startup import lasting_objects
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(**options: Any) -> int:
-    with lasting_imports():
+    with lasting_objects():
         learn = avlearn.learn
     learn(**options)
     return 0

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import avlearn
 from avlearn.cli.options import add_compute, positive
 from avlearn.cli.output import SOME_FAILED, printable, show
-from avlearn.startup import lasting_imports
+from avlearn.startup import lasting_objects
 
 if TYPE_CHECKING:
     from avlearn.teaching.prediction import Prediction
@@ -27,7 +27,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(top: int | None, **options: Any) -> int:
     as_json, status = options.pop("json"), 0
-    with lasting_imports():
+    with lasting_objects():
         predict = avlearn.predict
     for number, prediction in enumerate(predict(**options)):
         if not (number or as_json):

@@ -9,21 +9,23 @@ import re
 from collections import defaultdict
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from avlearn.hashing import digest
+from avlearn.startup import lasting_objects
 
 PACKAGE = Path(__file__).parents[1]
 WHOLE = "*"
 # The config and a run's record count by their values. The rest decide where, when and how loudly work is done.
 INERT = re.compile(
-    r"avlearn($|\.(config|errors|extras|files|forecast|locks|nvidia|progress|user_cache|watchdog"
+    r"avlearn($|\.(config|errors|extras|files|forecast|locks|nvidia|progress|startup|user_cache|watchdog"
     r"|methods\.curves|store\.(invocation|paths|run))\b)"
 )
-LOGGING = re.compile(r"log\.(debug|info|warning|error|exception)")
 Reference = tuple[str, str]  # a module, and a name in it or WHOLE
 
 
 @cache
+@lasting_objects()
 def code_digests(module: str, user_root: Path | None = None) -> dict[str, str]:
     """By module: a digest of what `module` uses of it. The user's own modules, under `user_root`, count whole."""
     # Beside an installed package lie all the other libraries, which are not the user's code.
@@ -38,10 +40,10 @@ def code_digests(module: str, user_root: Path | None = None) -> dict[str, str]:
             root, name = None if installed and top != module.partition(".")[0] else user_root, WHOLE
         if root and (owner, name) not in seen:
             seen.add((owner, name))
-            for number, statement in enumerate(_statements(root, owner)):
+            for number, statement in enumerate(_statements(root, owner), 1):
                 if name == WHOLE or name in statement.names or not statement.names:
                     text, uses = statement.meaning(name)
-                    used[owner] |= {(0 if statement.is_import else number + 1, text)} if text else set()
+                    used[owner].update([(0 if statement.is_import else number, text)] if text else [])
                     unread += uses
     return {owner: digest([text for _, text in sorted(texts)]) for owner, texts in sorted(used.items()) if texts}
 
@@ -87,26 +89,38 @@ class _Statement:
 
     @cached_property
     def _definition(self) -> tuple[str, list[Reference]]:
-        uses: list[Reference] = []
-        for node in list(ast.walk(self._node)):
-            if isinstance(node, ast.Name):
-                uses.append((self._module, node.id))
-            elif isinstance(node, ast.arg):
-                node.annotation = None
-            elif isinstance(node, ast.FunctionDef):
-                node.returns = None
-            elif isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
-                node.exc = node.exc.func
-            uses += [each for references in self._imported(node).values() for each in references]
-            for field in ("body", "orelse", "finalbody"):
-                if isinstance(block := getattr(node, field, None), list):
-                    block[:] = [each for each in block if not _only_says(each)]
-        return "" if _only_says(self._node) else ast.unparse(self._node), uses
+        words, uses = list[str](), list[Reference]()
+        self._spell(self._node, words, uses)
+        return " ".join(words), list(set(uses))
+
+    def _spell(self, node: Any, words: list[str], uses: list[Reference]) -> None:
+        """Write out what counts of a syntax tree. This is several times quicker than `ast.unparse`."""
+        if (kind := type(node)) is ast.Name:
+            words.append(node.id)
+            uses.append((self._module, node.id))
+        elif kind is list:
+            for item in node:
+                self._spell(item, words, uses)
+        elif kind is ast.Constant or not isinstance(node, ast.AST):
+            words.append(repr(node.value if kind is ast.Constant else node))
+        elif isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
+            self._spell(ast.Raise(node.exc.func, None), words, uses)
+        elif not (isinstance(node, ast.Expr) and _only_says(node.value)):
+            if kind in (ast.Import, ast.ImportFrom):
+                uses += [each for references in self._imported(node).values() for each in references]
+            words.append(kind.__name__)
+            for field in node._fields:
+                if field != "ctx" and (value := getattr(node, field)):
+                    # An annotation's class is still followed, as its methods may be called.
+                    own = [] if field == "returns" or (kind is ast.arg and field == "annotation") else words
+                    own.append(field)
+                    self._spell(value, own, uses)
+            words.append(")")
 
 
-def _only_says(node: ast.AST) -> bool:
+def _only_says(value: ast.expr) -> bool:
     """Whether it is a docstring or a log line."""
-    if not isinstance(node, ast.Expr):
-        return False
-    is_logged = isinstance(node.value, ast.Call) and LOGGING.fullmatch(ast.unparse(node.value.func))
-    return isinstance(node.value, ast.Constant) or bool(is_logged)
+    match value:
+        case ast.Call(func=ast.Attribute(value=ast.Name(id="log"), attr=level)):
+            return level in ("debug", "info", "warning", "error", "exception")
+    return isinstance(value, ast.Constant)

@@ -8,14 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, ParamSpec
+from typing import TYPE_CHECKING, Any, ParamSpec
 
-from pydantic_core import to_jsonable_python
+from pydantic import TypeAdapter
 
 from avlearn.dag.code import code_digests
 from avlearn.hashing import canonical, digest
 
 P = ParamSpec("P")
+_JSON = TypeAdapter(dict[str, Any])
 
 # Importing the jobs would import torch. So `jobs.index.main` is the real function only to mypy, which checks each
 # call against it. When Snakemake runs, it is the name of that function's module.
@@ -42,7 +43,7 @@ class Once:
 
 class Job:
     def __init__(self, main: Callable[P, None], *arguments: P.args, **named: P.kwargs) -> None:
-        self._module, self._call = str(main), to_jsonable_python({"arguments": arguments, "named": named})
+        self._module, self._call = str(main), _JSON.dump_python({"arguments": arguments, "named": named}, mode="json")
 
     def on_change(self, *triggers: object) -> str:
         """The job reruns when its arguments, its code or `triggers` change."""

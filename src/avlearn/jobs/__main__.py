@@ -20,7 +20,7 @@ from avlearn.errors import DamagedStore, UserError
 from avlearn.hashing import digest
 from avlearn.jobs.gpus import own_gpu
 from avlearn.locks import holding
-from avlearn.startup import lasting_imports
+from avlearn.startup import lasting_objects
 from avlearn.store import paths
 
 log = logging.getLogger("avlearn")
@@ -33,7 +33,7 @@ def run(name: str, job: dict[str, Any], threads: int) -> None:
         if made and Path(made).exists():
             return
         with own_gpu(named.get("device", "cpu") != "cpu"):
-            with lasting_imports():
+            with lasting_objects():
                 entry = import_module(f"avlearn.jobs.{name}").main
             cores = {"threads": threads} if "threads" in inspect.signature(entry).parameters else {}
             validate_call(entry)(*arguments, **named, **cores)

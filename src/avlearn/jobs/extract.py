@@ -7,7 +7,7 @@ from avlearn.extraction.remainder import Remainder
 from avlearn.extractors.backbone import IMPORTED, Backbone, wanted_frames
 from avlearn.extractors.timelines import whole_timelines
 from avlearn.media.grid import DecodedClip, Unreadable
-from avlearn.startup import lasting_imports
+from avlearn.startup import lasting_objects
 from avlearn.store.frames import read_clip
 
 
@@ -21,7 +21,7 @@ def main(batch: Path, weights: Path, *, device: str, threads: int = 1) -> None:
 
 
 def _embed(todo: Remainder, backbones: list[Backbone], weights: Path, device: str, threads: int) -> None:
-    with lasting_imports():
+    with lasting_objects():
         import torch
 
         from avlearn.extractors.embed import Embedder

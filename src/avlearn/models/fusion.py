@@ -51,8 +51,11 @@ def attend(layer: nn.MultiheadAttention, own: Tensor, mirrored: bool) -> Tensor:
     With one head, the query and key weights fold into one matrix, as do the value and output weights, which
     halves the arithmetic. The key bias adds the same to every score of a query, and so drops out.
     """
-    (query, key, value), (query_bias, _, value_bias) = layer.in_proj_weight.chunk(3), layer.in_proj_bias.chunk(3)
     other, output = own.flip(1) if mirrored else own, layer.out_proj
+    if len(own) == 1 and not layer.training:  # for one clip, as `predict` gives, folding costs more than it saves
+        attended: Tensor = layer(own[0], other[0], other[0], need_weights=False)[0]
+        return attended[None]
+    (query, key, value), (query_bias, _, value_bias) = layer.in_proj_weight.chunk(3), layer.in_proj_bias.chunk(3)
     scores = linear(own, key.T @ query, query_bias @ key) @ other.mT * own.shape[-1] ** -0.5
     weights = dropout(scores.softmax(-1), layer.dropout, layer.training)
     return weights @ linear(other, output.weight @ value, output.weight @ value_bias) + output.bias

@@ -3,8 +3,8 @@
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,19 +44,29 @@ class BatchWriter:
         """The values under `timelines` vary in length. They lie end to end, with counts under `<name>_steps`."""
         self._timelines, self._partial = list(timelines), path.with_suffix(".partial")
         self._path, self._scratch, self._rows = path, scratch_name(self._partial), len(clips)
-        if not any(map(self._go_on_from, sorted(self._attempts(), key=_rows_written, reverse=True))):
-            group = zarr.create_group(self._scratch)
-            create_array(group, "clip", self._rows, np.asarray(""), ["clip"])[:] = np.array(clips, dtype="T")
-            group.attrs.update({"format": FORMAT, "written": 0, "notes": []})
+        self.written, self.notes = 0, list[Any]()
+        with self._unless_a_twin_finishes():
+            if not any(map(self._go_on_from, sorted(self._attempts(), key=_rows_written, reverse=True))):
+                self._group = zarr.create_group(self._scratch)
+                create_array(self._group, "clip", self._rows, np.asarray(""), ["clip"])[:] = np.array(clips, dtype="T")
+                self._group.update_attributes({"format": FORMAT, "written": 0, "notes": []})
         sweep(path.parent, self._partial.name)
-        self._group = zarr.open_group(self._scratch)
+
+    @contextmanager
+    def _unless_a_twin_finishes(self) -> Iterator[None]:
+        """That one then removes this writer's scratch group."""
+        try:
+            yield
+        except Exception:
+            if not self._path.exists():
+                raise
 
     def _attempts(self) -> list[Path]:
         return list(self._path.parent.glob(f"*{self._partial.name}"))
 
     def _go_on_from(self, attempt: Path) -> bool:
         """Copy it, as its writer may be alive. Zarr replaces files and never writes into one, so links will do."""
-        with suppress(OSError, UserError):
+        with suppress(OSError, UserError, KeyError):
             # The count of rows is read first and written last, so the copy never claims more than it holds.
             counted = (attempt / "zarr.json").read_bytes()
             for member in (each for each in attempt.iterdir() if each.is_dir()):
@@ -64,26 +74,16 @@ class BatchWriter:
                 shutil.copytree(member, self._scratch / member.name, ignore=ignored, copy_function=_link)
             if attempt.exists():
                 write_bytes(self._scratch / "zarr.json", counted)
-                if "written" in open_group(self._scratch).attrs:
-                    return True
+                attrs: dict[str, Any] = open_group(self._scratch).attrs.asdict()
+                self._group, self.notes, self.written = zarr.open_group(self._scratch), attrs["notes"], attrs["written"]
+                return True
         remove(self._scratch)
         return False
 
-    @property
-    def written(self) -> int:
-        return int(self._group.attrs["written"])  # type: ignore[arg-type]
-
-    @property
-    def notes(self) -> list[Any]:
-        return list(self._group.attrs["notes"])  # type: ignore[arg-type]
-
     def write(self, records: Iterable[dict[str, Any]], note: Callable[[], Any] = dict) -> None:
         """Write the rows from `written` on. Each distinct value of `note()` is kept, as provenance."""
-        try:
+        with self._unless_a_twin_finishes():
             self._write(records, note)
-        except Exception:
-            if not self._path.exists():  # otherwise a twin has finished, and has removed this scratch group
-                raise
         for attempt in self._attempts():
             remove(attempt)
 
@@ -119,7 +119,5 @@ class BatchWriter:
             values = [record[name] if name in record else np.zeros_like(example) for record in records]
             block = np.array(values, dtype="T" if name == "error" else None)
             array(self._group, name)[self.written : self.written + len(records)] = block
-        notes = self.notes
-        self._group.update_attributes(
-            {"written": self.written + len(records), "notes": notes if note in notes else [*notes, note]}
-        )
+        self.written, self.notes = self.written + len(records), self.notes + [note] * (note not in self.notes)
+        self._group.update_attributes({"written": self.written, "notes": self.notes})

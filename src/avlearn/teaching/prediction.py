@@ -11,6 +11,7 @@ from avlearn.config.schema import Compute
 from avlearn.datasets.unlabelled import sources_in, why_no_clip
 from avlearn.errors import UserError
 from avlearn.extraction.cached import CachedExtraction, Hashed
+from avlearn.extractors.resolve import check_computable
 from avlearn.extractors.timelines import pieces_of
 from avlearn.files import PathLike
 from avlearn.forecast import forecast
@@ -64,6 +65,8 @@ def predict(
     loaded = load_model(model) if isinstance(model, str | os.PathLike) else model
     if threshold is not None and (isinstance(loaded, Model) or not 0 <= threshold <= 1):
         raise UserError("A threshold is a probability between 0 and 1, and is for detectors only.")
+    for backbone in loaded.description.backbones:
+        check_computable(backbone)
 
     def predictions() -> Iterator[Prediction]:
         given = [videos] if isinstance(videos, str | os.PathLike) else videos

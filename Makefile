@@ -56,4 +56,5 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/detection.py fisher
 	$(BIN)/python benchmarks/interfaces.py predict
+	$(BIN)/python benchmarks/interfaces.py relabel
 	$(BIN)/python benchmarks/interfaces.py overhead

@@ -1,9 +1,10 @@
 """What users wait for: `predict` from the command line and from Python, and the workflow beside one process.
 
     python benchmarks/interfaces.py predict [--model MODEL --videos FOLDER]
+    python benchmarks/interfaces.py relabel [--videos FOLDER]
     python benchmarks/interfaces.py overhead [--config CONFIG.yaml]    # of one dataset, with its `phases`
 
-Without those options, both use the demo's generated videos.
+Without those options, each uses the demo's generated videos.
 """
 
 import argparse
@@ -17,16 +18,24 @@ import tempfile
 import time
 from pathlib import Path
 
-from timing import compare, peak_gb
+from timing import compare, peak_gb, seconds
 
 import avlearn
 from avlearn import demo
 from avlearn.config.file import read_settings
 from avlearn.datasets.videos import find_videos
+from avlearn.user_cache import store_folder
 
 
-def answers(model, videos):
+def forget():
+    """Empty the store in the cache, and keep the converted networks."""
+    shutil.rmtree(store_folder(), ignore_errors=True)
+
+
+def answers(model, videos, cached=False):
     """When each line came, and the command's peak memory in GB."""
+    if not cached:
+        forget()
     command, started = [sys.executable, "-m", "avlearn", "predict", model, *videos, "--json"], time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     times = [time.perf_counter() - started for _ in process.stdout]
@@ -55,9 +64,30 @@ def predict(folder, model, videos):
     )
     rates = []
     for _ in range(3):
+        forget()
         started = time.perf_counter()
         rates.append(sum(p.end - p.start for p in avlearn.predict(model, files)) / (time.perf_counter() - started))
     print("Python, with the libraries imported, times real time:", spread(rates))
+
+
+def relabel(folder, videos):
+    """Label 200 clips, then label them again with other models on the same backbones. Each time is a whole command."""
+    if not videos:
+        demo.main(folder)
+        videos = folder / "videos"
+    models = {"ridge": {}, "ridge, changed": {"settings": {"penalty": 30}}, "had": {"method": "had"}}
+    for name, options in models.items():
+        avlearn.learn(videos, folder / name, **options)
+    files, times = [videos / name for name in find_videos(videos)[:200]], {name: [] for name in models}
+    for _ in range(3):
+        forget()
+        for name, own in times.items():
+            own.append(seconds(lambda name=name: answers(folder / name, files, cached=True)))
+    first = times.pop("ridge")
+    print(f"{len(files)} clips with an empty cache, seconds:", spread(first))
+    for name, own in times.items():
+        ratios = [cold / warm for cold, warm in zip(first, own, strict=True)]
+        print(f"Again with {name}: {spread(own)} s, which is {spread(ratios)} times as fast")
 
 
 def in_one_process(folder):
@@ -132,13 +162,17 @@ def overhead(folder, config, rounds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["predict", "overhead", "one-process"])
+    parser.add_argument("what", choices=["predict", "relabel", "overhead", "one-process"])
     for option in ("--model", "--videos", "--config"):
         parser.add_argument(option, type=Path)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        if arguments.what == "predict":
+        if arguments.what in ("predict", "relabel"):  # they empty it
+            os.environ["AVLEARN_CACHE"] = scratch
+        if arguments.what == "relabel":
+            relabel(Path(scratch), arguments.videos)
+        elif arguments.what == "predict":
             predict(Path(scratch), arguments.model, arguments.videos)
         elif arguments.what == "overhead":
             overhead(Path(scratch), arguments.config, arguments.rounds)

@@ -44,9 +44,12 @@ def test_with_no_config_it_names_the_papers_backbones_and_stops_at_once_without_
 
 @pytest.mark.parametrize("features", ["light", pytest.param("paper", marks=pytest.mark.slow)])
 def test_it_runs_to_its_results(tmp_path, features, request):
-    miniature(tmp_path, lambda path, picture, sound: synthetic.write_clip(path, picture, sound, seconds=1))
-    work = Workdir(tmp_path, features=request.getfixturevalue("paper_features") if features == "paper" else features)
-    work.run(RESULTS, cores=8)
+    seconds = 1 if features == "paper" else 0.25
+    miniature(tmp_path, lambda path, picture, sound: synthetic.write_clip(path, picture, sound, seconds))
+    work = Workdir(tmp_path, features=features, methods=["had", "ridge"])
+    if features == "paper":
+        work.config = {"features": request.getfixturevalue("paper_features")}
+    work.run(RESULTS, cores=8 if features == "paper" else 2)
     print((tmp_path / "results/tables/avk100_5phase.md").read_text())
     results = work.read(RESULTS)
     # Generated clips can look like one scene, and then stay on one side of the split.

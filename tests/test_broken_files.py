@@ -5,11 +5,11 @@ import shutil
 
 import numpy as np
 import xarray
-from helpers import Workdir, ffmpeg
+from helpers import Workdir, ffmpeg, tiny_backbone
 
 from avlearn import synthetic
 
-CONFIG = {"features": {"image": "timm/resnet18.a1_in1k"}, "compute": {"precision": "float32"}}
+CONFIG = {"features": {"image": "own/tiny"}, "compute": {"precision": "float32"}}
 
 
 def test_the_broken_files_are_listed_and_the_others_are_as_in_a_clean_run(tmp_path):
@@ -35,6 +35,8 @@ def test_the_broken_files_are_listed_and_the_others_are_as_in_a_clean_run(tmp_pa
     (dirty / "dots/3.mp4").rename(dirty / os.fsdecode(b"dots/\xe9.MP4"))
 
     works = [Workdir(folder.parent, **CONFIG, datasets={"toy": {"root": "videos"}}) for folder in (videos, dirty)]
+    for work in works:
+        tiny_backbone(work.folder)
     works[0].run("features/toy.zarr")
     works[1].run("results/toy_data.json")
     report = works[1].read("results/toy_data.json")
@@ -42,7 +44,7 @@ def test_the_broken_files_are_listed_and_the_others_are_as_in_a_clean_run(tmp_pa
     assert list(report["passed_over"]) == ["dots/notes.docx"]
     assert "Files that were passed over: 1" in (works[1].folder / "results/toy_data.md").read_text()
     clean, survivors = (xarray.open_zarr(work.folder / "features/toy.zarr").sortby("id") for work in works)
-    assert np.array_equal(clean.resnet18_a1_in1k, survivors.resnet18_a1_in1k)
+    assert np.array_equal(clean.tiny, survivors.tiny)
     assert "dots/\\xe9.MP4" in survivors["clip"]
 
     synthetic.write_clip(dirty / "dots/page.mp4", "dots", "hum", seconds=0.1)

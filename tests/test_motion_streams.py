@@ -6,7 +6,7 @@ import timm
 import torch
 import torchvision
 import xarray
-from helpers import TINY, Workdir
+from helpers import TINY, Workdir, tiny_backbone
 from safetensors.numpy import load_file
 from timm.models._hub import save_for_hf
 
@@ -90,7 +90,7 @@ class TestWorkflow:
         assert [list(prediction.scores) for prediction in predictions] == np.array(run["class_order"])[top].tolist()
 
     def test_a_new_cnn_reuses_the_flow(self, work):
-        work.config["features"] = {"patch": "timm/resnet18.a1_in1k", "focal": "timm/resnet18.a1_in1k"}
+        work.config["features"] = dict.fromkeys(["patch", "focal"], tiny_backbone(work.folder))
         work.config["methods"] = ["three_stream_cd"]
         assert work.run("features/toy.zarr") == {"weights": 2, "plan": 1, "extract": 1, "features": 1}
 

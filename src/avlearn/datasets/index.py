@@ -18,6 +18,7 @@ class LeftOut(NamedTuple):
     label: str
     cause: Cause
     reason: str
+    split: str = ""  # if the dataset gives one
 
 
 @dataclass(frozen=True)

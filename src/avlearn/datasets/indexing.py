@@ -36,20 +36,24 @@ def build_index(
         log.info("%s", remark)
     root = files.folder.resolve()
     contents = hash_files(root, listing.stamps, hash_cache, threads, wary=teaching is not None)
-    left_out = [LeftOut(clip.name, clip.label, "missing", "the file is missing") for clip in listing.missing]
+    left_out = [
+        LeftOut(clip.name, clip.label, "missing", "the file is missing", clip.split) for clip in listing.missing
+    ]
     clips = []
     for clip in listing.clips:
         own = listing.arrays.get(clip.path, [clip.path])
         if unread := [file for file in own if file not in contents]:
             reason = "there is no permission to read it" if listing.stamps[unread[0]][0] else "the file is empty"
-            left_out.append(LeftOut(clip.name, clip.label, "unreadable", reason))
+            left_out.append(LeftOut(clip.name, clip.label, "unreadable", reason, clip.split))
         elif files.npy:
             clips.append(clip._replace(content=digest(files.imported, [contents[file] for file in own])))
         else:
             clips.append(clip._replace(content=contents[clip.path]))
 
     def without(removed: dict[int, str], cause: Cause) -> list[Clip]:
-        left_out.extend(LeftOut(clips[k].name, clips[k].label, cause, reason) for k, reason in removed.items())
+        left_out.extend(
+            LeftOut(clips[k].name, clips[k].label, cause, reason, clips[k].split) for k, reason in removed.items()
+        )
         return [clip for k, clip in enumerate(clips) if k not in removed]
 
     if files.split.ignore_given:

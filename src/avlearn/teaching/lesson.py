@@ -30,11 +30,11 @@ class Lesson:
             if not training:
                 raise UserError(f"{data} has no training clips to learn from.")
             log.info("%s is split already, so only its training clips are learnt.", data)
-        for entry in (entry for entry in index.left_out if entry.cause in ("missing", "unreadable")):
+        left_out = [entry for entry in index.left_out if entry.split in ("", "train") and entry.cause != "duplicate"]
+        for entry in left_out:
             log.warning("Skipping %s: %s.", entry.name, entry.reason)
         # A class whose files are all empty or missing has no clip, and must not vanish for that.
-        lost = {entry.label for entry in index.left_out} - {clip.label for clip in index.clips}
-        self.labels = {clip.label for clip in training} | lost
+        self.labels = {clip.label for clip in training} | {entry.label for entry in left_out}
         self.clips = _untaught(training, taught)
         self.repeated = len(training) - len(self.clips)
 

@@ -1,6 +1,7 @@
 """Start `predict` many times under load, with threads switching as often as they can, and count the hangs."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,7 @@ START = "import sys; sys.setswitchinterval(1e-6); from avlearn.cli import main; 
 def main(folder: Path, starts: int) -> int:
     for picture, number in product(synthetic.PICTURES[:2], range(2)):
         synthetic.write_clip(folder / f"videos/{picture}/{number}.mp4", picture, "hum", seconds=1)
+    os.environ |= {"AVLEARN_CACHE": str(folder), "AVLEARN_CACHE_GB": "0"}  # so that every start extracts
     avlearn.learn(folder / "videos", folder / "model", features={"image": "timm/resnet18.a1_in1k"})
     command = [sys.executable, "-c", START, "predict", folder / "model", folder / "videos/dots", "--threads", "8"]
 

@@ -75,6 +75,13 @@ def test_each_job_is_named_by_a_rule_and_called_where_mypy_sees_it():
     assert jobs == set(re.findall(r'run_job\("(\w+)"\)', rules)) == set(re.findall(r"jobs\.(\w+)\.main,", dag))
 
 
+def test_jobs_that_run_no_network_start_without_torch():
+    jobs = ", ".join(f"avlearn.jobs.{job}" for job in ("index", "plan", "decode", "extract", "features", "data_report"))
+    assert (
+        subprocess.run([sys.executable, "-c", f"import sys, {jobs}; assert 'torch' not in sys.modules"]).returncode == 0
+    )
+
+
 def test_what_needs_an_extra_names_it(tmp_path, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda module: None)
     with pytest.raises(UserError, match=re.escape("pip install 'avlearn[rar]'")):

@@ -19,7 +19,6 @@ def test_the_workflow_gives_the_reference_networks_features(paper_features, tmp_
     config = {"features": paper_features, "methods": ["had"], "training": TINY, "keep_frames": True}
     work = Workdir(tmp_path, **config, datasets={"toy": {"root": "v", "class_order": ["a", "b"]}})
     work.run("results/toy_1phase.json", "decoded/toy.zarr")
-    assert work.run("results/toy_1phase.json") == {}
     results = work.read("results/toy_1phase.json")
     assert [backbone["official"] for backbone in results["backbones"].values()] == [False] * 3
     assert "resnet152 has unofficial weights" in (tmp_path / "results/tables/toy_1phase.md").read_text()

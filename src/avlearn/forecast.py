@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from avlearn.devices import check_cpu_time
 from avlearn.phrases import in_words
 
 log = logging.getLogger(__name__)
@@ -27,7 +26,10 @@ def forecast(items: Iterable[T], total: int, unit: str, device: str) -> Iterator
             left = total - done - 1
             if (seconds := left * elapsed / done) > WORTH_SAYING_SECONDS:
                 log.info("At this pace, the %s %s that are left take %s.", f"{left:,}", unit, in_words(seconds))
-            check_cpu_time(device, seconds)
+            if device == "auto":  # jobs that only plan or decode need not wait for torch
+                from avlearn.devices import check_cpu_time
+
+                check_cpu_time(device, seconds)
             yield item
             break
         yield item

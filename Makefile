@@ -15,7 +15,7 @@ $(INSTALLED): pyproject.toml envs/constraints.txt
 
 demo: $(INSTALLED)
 	$(BIN)/python -m avlearn.demo demo
-	$(BIN)/snakemake --directory demo --cores $(CORES) --quiet rules host
+	$(BIN)/snakemake --directory demo --cores $(CORES)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

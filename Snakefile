@@ -6,7 +6,7 @@ from pathlib import Path
 from snakemake.utils import min_version
 
 from avlearn.config.file import read_settings
-from avlearn.dag.terminal import explained, print_errors, print_report, print_tables
+from avlearn.dag.terminal import explained, repeat_errors, say, say_results
 
 min_version("9.27")
 
@@ -48,9 +48,8 @@ onstart:
 
 
 onsuccess:
-    print_tables(STARTED)
-    print_report(STARTED)
+    say_results(STARTED)
 
 
 onerror:
-    print_errors(STARTED)
+    repeat_errors(STARTED)

@@ -60,12 +60,14 @@ def finished_work(work):
 
 def rule_seconds(work):
     """Run the workflow, and time each rule from the start of its first job to the end of its last."""
-    starts, seconds = {}, {}
+    starts, seconds, ended = {}, {}, Counter()
     with work.start(RESULTS, cores=1) as process:
-        for line in process.stdout:
-            for rule in STARTED.findall(line):
+        while process.poll() is None:
+            time.sleep(0.01)
+            for rule in STARTED.findall(text := work.log()):
                 starts.setdefault(rule, time.monotonic())
-            seconds |= {rule: time.monotonic() - starts[rule] for rule in ENDED.findall(line)}
+            for rule, count in (Counter(ENDED.findall(text)) - ended).items():
+                seconds[rule], ended[rule] = time.monotonic() - starts[rule], ended[rule] + count
     assert process.returncode == 0
     return seconds
 
@@ -74,13 +76,13 @@ def kill(work, seconds, with_jobs=True, cores=1, rule=None):
     """Start the workflow, and kill it this long after it or `rule` starts. Gives the rules that were running."""
     with (work.folder / "killed.log").open("w") as log:
         process = work.start(RESULTS, cores=cores, stdout=log, start_new_session=True)
-        while rule and process.poll() is None and rule not in STARTED.findall(Path(log.name).read_text()):
+        while rule and process.poll() is None and rule not in STARTED.findall(work.log()):
             time.sleep(0.01)
         time.sleep(seconds)
         with contextlib.suppress(ProcessLookupError):
             (os.killpg if with_jobs else os.kill)(process.pid, signal.SIGKILL)
         process.wait()
-    text = (work.folder / "killed.log").read_text()
+    text = work.log()
     started, ended = (Counter(pattern.findall(text)) for pattern in (STARTED, ENDED))
     return list(started - ended) or ["(between jobs)"]
 

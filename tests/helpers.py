@@ -120,12 +120,17 @@ class Workdir:
         (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config))
         command = [sys.executable, "-m", "snakemake", "-s", self.checkout / "Snakefile", "-d", self.folder]
         variables = os.environ | {"PYTHONPATH": str(self.checkout / "src")} | dict(environment)
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} | options
+        self._old_logs = set(self.folder.glob(".snakemake/log/*"))
         return subprocess.Popen([*command, *arguments, "--cores", str(cores)], env=variables, **options)
+
+    def log(self):
+        """Snakemake's own account of its latest start."""
+        return "".join(log.read_text() for log in set(self.folder.glob(".snakemake/log/*")) - self._old_logs)
 
     def attempt(self, *arguments, **options):
         with self.start(*arguments, **options) as process:
-            self.output = process.communicate()[0]
+            self.output = process.communicate()[0].decode()  # as text, carriage returns would be lost
         return process.returncode
 
     def command(self, *arguments):
@@ -137,7 +142,7 @@ class Workdir:
     def run(self, *arguments, **options):
         """How many jobs of each rule ran."""
         assert self.attempt(*arguments, **options) == 0, self.output[-6000:]
-        return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", self.output))
+        return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", self.log()))
 
     def read(self, path):
         return json.loads((self.folder / path).read_text())

@@ -34,9 +34,7 @@ def test_with_no_config_it_names_the_papers_backbones_and_stops_at_once_without_
     # A cache that cannot be made fails as a download does, and nothing is asked of the network.
     (tmp_path / "file").touch()
     assert work.attempt(RESULTS, cores=8, environment={"TORCH_HOME": str(tmp_path / "file")}) != 0
-    advice = re.findall(
-        r"fetch (https://\S+)\nand put it at (\S+)", work.output.rpartition("Exiting")[2] or work.output
-    )
+    advice = re.findall(r"fetch (https://\S+)\nand put it at (\S+)", work.output)
     files = {"vggish-10086976.pth", "resnet152-394f9c45.pth", "r2plus1d_18-91a641e6.pth"}
     assert {(url.rpartition("/")[2], place) for url, place in advice} == {(f, f"{tmp_path}/weights/{f}") for f in files}
     assert not (tmp_path / "logs/index").exists()

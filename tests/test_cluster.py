@@ -74,5 +74,5 @@ def test_a_conda_deployed_run_gives_the_local_accuracies(local, tmp_path):
     assert shutil.which("conda"), "conda must be on the PATH"
     work = demo_in(tmp_path)
     work.run(RESULTS, "--sdm", "conda")
-    assert "Activating conda environment" in work.output
+    assert "Activating conda environment" in work.log()
     assert accuracies(work) == local

@@ -16,6 +16,7 @@ TWINS = """
 import atexit, fcntl, os, subprocess, sys
 fcntl.flock = lambda *arguments: None
 if "avlearn.jobs" in sys.orig_argv and {"decode", "extract", "features", "train"} & {*sys.orig_argv}:
+    print("ran", file=open(os.path.join(os.path.dirname(__file__), "twins"), "a"), flush=True)
     if "TWIN" not in os.environ:
         twin = subprocess.Popen(sys.orig_argv, env=os.environ | {"TWIN": "1"})
         atexit.register(lambda: twin.wait() and os._exit(1))
@@ -49,7 +50,7 @@ def test_twin_jobs_without_locks_end_as_one_would(unbroken, tmp_path):
     work.run("store/plans/features/toy.json")
     (tmp_path / "sitecustomize.py").write_text(TWINS)
     work.run(faults.RESULTS, environment={"PYTHONPATH": f"{tmp_path}:{REPOSITORY / 'src'}"})
-    assert [work.output.count(f"\n{words}") for words in ("extracting on", "training had")] == [2, 2]
+    assert len((tmp_path / "twins").read_text().split()) == 2 * 5
     assert faults.outcome(work) == faults.outcome(unbroken)
     assert work.command("verify")[0] == 0
 

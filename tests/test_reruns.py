@@ -233,7 +233,7 @@ def test_a_change_runs_exactly_what_depends_on_it(work, row):
         said = "pending, after a change in the code of avlearn.methods.replay"
     assert work.run(target, cores=3 if "core count" in row else 2) == Counter(jobs.split())
     if "increments" in jobs and (change := re.search(r"pending, after (.*)", said)):
-        assert work.output.index(f"again, after {change[1]}.") < work.output.index("rule increments")
+        assert work.output.index(f"again, after {change[1]}.") < work.output.index("Train the methods")
     else:
         assert " again, after" not in work.output
     new = [(len(spec["clips"]), len(spec["products"])) for name, spec in work.batches().items() if name not in before]

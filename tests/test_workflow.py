@@ -54,6 +54,15 @@ class TestWorkflow:
         assert (features.resnet18_a1_in1k.shape, features.whisper_tiny.shape) == ((12, 10, 512), (12, 10, 384))
         assert list(features.attrs["skipped"]) == ["NA/broken.mp4"]
 
+    def test_a_piped_run_prints_a_few_plain_lines(self, work):
+        lines = work.first_output.splitlines()
+        assert len(lines) < 45
+        assert not {"\r", "\x1b"} & set(work.first_output)
+        assert "This run will fetch the backbones, list the clips and work out what is missing" in "".join(lines[:4])
+        assert any(line.startswith("  skipping ") and "NA/broken.mp4" in line for line in lines)
+        assert lines[-1].startswith("The results are in")
+        assert not list(work.folder.glob(".snakemake/avlearn/*display"))
+
     def test_stores_batches_and_clips_can_be_inspected(self, work, tmp_path, capsys):
         def inspect(*arguments):
             assert cli.main(["inspect", *map(str, arguments)]) == 0
@@ -141,6 +150,7 @@ class TestWorkflow:
         ({"sedes": [1]}, "all", "unknown key 'sedes'; did you mean 'seeds'?"),
         ({"datasets": {"a": {"root": "x", "layout": "tabel"}}}, "all", "unknown layout 'tabel'; did you mean 'table'?"),
         ({}, "results/avk100_5phase.json", "Kinetics is not in data/kinetics400"),
+        ({}, "result/avk100.json", "No rule to produce result/avk100.json"),
         ({}, "results/avk10_5phase.json", "unknown dataset 'avk10'; did you mean 'avk100'?"),
     ],
 )
@@ -156,7 +166,7 @@ def test_a_phase_count_that_does_not_fit_stops_before_extraction(tmp_path):
     add_videos(tmp_path, [0, 1])
     work = Workdir(tmp_path, datasets={"toy": {"root": ROOT, "base_classes": 2}})
     assert work.attempt("results/toy_3phase.json") != 0
-    assert "These counts fit: 1, 2." in "\n".join(work.output.splitlines()[-8:])
+    assert "These counts fit: 1, 2." in "\n".join(work.output.splitlines()[-5:])
     assert not work.batches()
 
 
@@ -166,4 +176,5 @@ def test_a_jobs_error_is_the_last_thing_printed(tmp_path):
         tmp_path, features={"audio": {"model": "vggish", "weights": "absent.pth"}}, datasets={"toy": {"root": ROOT}}
     )
     assert work.attempt(RESULTS) != 0
-    assert "The weights of vggish should be at" in "\n".join(work.output.splitlines()[-6:])
+    assert "The weights of vggish should be at" in "\n".join(work.output.splitlines()[-5:])
+    assert "Error in rule" not in work.output

@@ -13,3 +13,4 @@ rerun-incomplete: true
 scheduler: greedy
 rerun-triggers: [mtime, params, code, software-env]
 slurm-init-seconds-before-status-checks: 5
+logger: [avlearn]  # a few plain lines and one progress display; --verbose gives Snakemake's own

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
+CLOSE, FEW = 0.7, 25
+
 
 class UserError(ValueError):
     """A problem with the input or the set-up. The message gives the cause and the cure."""
@@ -25,6 +27,9 @@ class DamagedStore(UserError):
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> UserError:
-    """The error for a name that is not among `valid`, offering the nearest that is."""
-    nearest = get_close_matches(str(name).lower(), list(valid), n=1, cutoff=0)
-    return UserError(f"unknown {kind} '{name}'" + (f"; did you mean '{nearest[0]}'?" if nearest else ""))
+    """The error for a name that is not among `valid`. It offers one that is close, or else all if they are few."""
+    by_spelling = {each.casefold(): each for each in valid}
+    if nearest := get_close_matches(str(name).casefold(), by_spelling, n=1, cutoff=CLOSE):
+        return UserError(f"unknown {kind} '{name}'; did you mean '{by_spelling[nearest[0]]}'?")
+    choices = f"; choose from {', '.join(by_spelling.values())}" if 0 < len(by_spelling) <= FEW else ""
+    return UserError(f"unknown {kind} '{name}'{choices}")

@@ -42,8 +42,8 @@ def awaited_plan(dataset, kind="features"):
     return saved_plan(dataset, kind)
 
 
-project = explained(lambda values: Project(Config.parse(values), awaited_plan, logger.info))(config)
-experiments, retraining = Experiments(project), Retraining(project.config, logger.info)
+project = explained(lambda values: Project(Config.parse(values), awaited_plan, say))(config)
+experiments, retraining = Experiments(project), Retraining(project.config, say)
 
 # Rules that can use a GPU ask for one. On this machine that counts only if there are several to divide.
 GPU = int(project.config.compute.device != "cpu")

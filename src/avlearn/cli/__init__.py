@@ -8,7 +8,7 @@ import tempfile
 
 from avlearn import __version__
 from avlearn.cli import clean, init, inspect, learn, predict, status, verify
-from avlearn.cli.output import FAILED
+from avlearn.cli.output import FAILED, Printable
 from avlearn.errors import UserError
 
 COMMANDS = (init, inspect, learn, predict, status, verify, clean)
@@ -28,7 +28,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: list[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     run, log = options.pop("run"), logging.getLogger("avlearn")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
+    (to_terminal := logging.StreamHandler()).setFormatter(Printable())
+    log.handlers, log.propagate = [to_terminal], False
     log.setLevel(logging.INFO)
     try:
         if (wanted := os.environ.get("TMPDIR")) and os.path.abspath(wanted) != (used := tempfile.gettempdir()):  # noqa: PTH100
@@ -38,7 +39,7 @@ def main(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     except (UserError, OSError) as error:
-        print(f"avlearn: {error}", file=sys.stderr)
+        log.error("avlearn: %s", error)
         return FAILED
     except KeyboardInterrupt:
         return 130

@@ -3,7 +3,8 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from avlearn.cli.output import printable, show
+from avlearn.cli.output import show
+from avlearn.phrases import printable
 
 
 def add_options(parser: ArgumentParser) -> None:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import avlearn
 from avlearn.cli.options import add_compute, positive
-from avlearn.cli.output import SOME_FAILED, printable, show
+from avlearn.cli.output import SOME_FAILED, show
+from avlearn.phrases import printable
 from avlearn.startup import lasting_objects
 
 if TYPE_CHECKING:

@@ -1,14 +1,24 @@
-"""What the user reads when a run ends."""
+"""What the Snakefile tells the user. It goes through the workflow's display, if the profile has chosen that."""
 
+import logging
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from avlearn.errors import UserError
-from avlearn.store import paths
+from avlearn.progress import DISPLAY
 
 T = TypeVar("T")
+TABLES = ("*phase", "*_methods", "*_distillation", "*_detection")
+
+
+def say(text: str, kind: Literal["note", "result", "error"] = "note") -> None:
+    if kind == "note" or DISPLAY in os.environ:
+        logging.getLogger("snakemake.logging").info(text, extra={"avlearn": kind})
+    else:
+        print(text, file=sys.stdout if kind == "result" else sys.stderr)
 
 
 def explained(function: Callable[[Any], T]) -> Callable[[Any], T]:
@@ -19,7 +29,7 @@ def explained(function: Callable[[Any], T]) -> Callable[[Any], T]:
             return function(wildcards)
         except UserError as error:
             # After the checkpoint, Snakemake takes an exit for an interrupt and drops its message.
-            print(f"avlearn: {error}", file=sys.stderr)
+            say(f"avlearn: {error}", "error")
             sys.exit(1)
 
     return call
@@ -29,23 +39,24 @@ def _written_since(pattern: str, since: float) -> list[Path]:
     return [path for path in sorted(Path().glob(pattern)) if path.stat().st_mtime >= since]
 
 
-def print_tables(since: float) -> None:
-    for table in (
-        table
-        for name in ("*phase", "*_methods", "*_distillation", "*_detection")
-        for table in _written_since(f"results/tables/{name}.md", since)
-    ):
-        print(f"\n{table.read_text(encoding='utf-8')}")
+def say_results(since: float) -> None:
+    tables = [table for name in TABLES for table in _written_since(f"results/tables/{name}.md", since)]
+    parts = [table.read_text(encoding="utf-8").rstrip() for table in tables]
+    if pages := _written_since("results/report.html", since):
+        parts.append(f"The report is {pages[0].absolute()}")
+    elif tables:
+        parts.append(f"The results are in {Path('results').absolute()}. For the report, ask for results/report.html.")
+    say("".join(f"\n{part}\n" for part in parts).rstrip() or "Done.", "result")
 
 
-def print_report(since: float) -> None:
-    for page in _written_since(str(paths.REPORT), since):
-        print(f"The report is {page.absolute()}")
+def error_in(log: Path) -> str:
+    """The message with which a job ended, if it left one."""
+    text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
+    return f"\n{text}".partition("\nERROR ")[2]
 
 
-def print_errors(since: float) -> None:
-    """Repeat failed jobs' messages, which Snakemake's own report has pushed off the screen."""
-    texts = (log.read_text(encoding="utf-8") for log in _written_since("logs/**/*.log", since))
-    for message in dict.fromkeys(f"\n{text}".partition("\nERROR ")[2] for text in texts):
-        if message:
-            print(f"\navlearn: {message}", file=sys.stderr)
+def repeat_errors(since: float) -> None:
+    """Without the display, Snakemake's own report pushes failed jobs' messages off the screen."""
+    logs = [] if DISPLAY in os.environ else _written_since("logs/**/*.log", since)
+    for message in filter(None, dict.fromkeys(map(error_in, logs))):
+        say(f"\navlearn: {message}", "error")

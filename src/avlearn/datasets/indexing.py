@@ -14,6 +14,7 @@ from avlearn.datasets.splits import find_duplicates, find_leaks, make_split, wit
 from avlearn.errors import UserError
 from avlearn.footage.comparison import Likeness
 from avlearn.hashing import digest
+from avlearn.phrases import counted
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,7 @@ def build_index(
     clips.sort(key=lambda clip: (SPLITS.index(clip.split), clip.label, clip.id, clip.path))
     clips = without(find_duplicates(clips), "duplicate")
 
-    log.info("%d clips in %d classes", len(clips), len({clip.label for clip in clips}))
+    log.info("%s in %s", counted(len(clips), "clip"), counted(len({clip.label for clip in clips}), "class"))
     if left_out:
         log.warning("%d listed clips are left out, such as %s: %s", len(left_out), left_out[0].name, left_out[0].reason)
     names = {clip.name for clip in clips}

@@ -8,6 +8,7 @@ from avlearn.extractors.backbone import Backbone, wanted_frames
 from avlearn.files import write_json
 from avlearn.hashing import digest
 from avlearn.media.grid import FLOW_PRODUCT, frames_product
+from avlearn.phrases import counted
 from avlearn.store import invocation, paths
 from avlearn.store.ledger import Batch, Kind, Ledger
 from avlearn.store.plan_file import Plan
@@ -43,7 +44,7 @@ def plan_batches(
             write_json(batch.inputs, inputs)
         if unfinished:
             count = sum(len(batch.spec["clips"]) for batch in unfinished)
-            log.info("%s: %s of %d clips to make, in %d batches", dataset, kind, count, len(unfinished))
+            log.info("%s lacks the %s of %s", dataset, kind, counted(count, "clip"))
         return batches
 
     products: dict[Kind, dict[str, Any]] = {

@@ -45,8 +45,9 @@ class Remainder:
         """`device` is the setting under which the records are computed."""
         later = self._later_batches()
         unit = f"clips of these {1 + len(later)} batches" if later else "clips"
-        records = forecast(records, len(self.clips) + sum(len(b.spec["clips"]) for b in later), unit, device)
-        counted = progress(records, title, "clip", len(self._batch.spec["clips"]), self._done)
+        left = len(self.clips) + sum(len(batch.spec["clips"]) for batch in later)
+        records = forecast(records, left, unit, device)
+        counted = progress(records, title, "clip", self._done + left, self._done)
         self._writer.write(self._checked(watchdog.steps(counted)), note)
 
     def _later_batches(self) -> list[Batch]:

@@ -43,10 +43,10 @@ class CheckedRunner:
             self._unchecked = False
             cosines = torch.cosine_similarity(outputs[sample].flatten(1).double(), reference.flatten(1).double())
             self._cosine = round(cosines.nan_to_num(0).min().item(), 6)
-            log.info("%s: %s is at cosine %.5f to float32", self._name, self._runner.reduced_precision, self._cosine)
+            log.debug("%s: %s is at cosine %.5f to float32", self._name, self._runner.reduced_precision, self._cosine)
         # Half precision can overflow on a later clip.
         if (self._cosine is None or self._cosine >= MIN_COSINE) and outputs.isfinite().all():
             return outputs
-        log.info("%s: using float32", self._name)
+        log.debug("%s: using float32", self._name)
         self._reduced = False
         return self._runner(rows, False)

@@ -19,6 +19,7 @@ from avlearn import watchdog
 from avlearn.errors import DamagedStore, UserError
 from avlearn.hashing import digest
 from avlearn.jobs.gpus import own_gpu
+from avlearn.jobs.reporting import reporting
 from avlearn.locks import holding
 from avlearn.startup import lasting_objects
 from avlearn.store import paths
@@ -47,26 +48,20 @@ def main() -> int:
     parser.add_argument("--log", type=Path, required=True)
     arguments = parser.parse_args()
 
-    arguments.log.write_bytes(b"")
-    to_file, to_terminal = logging.FileHandler(arguments.log, "a", "utf-8"), logging.StreamHandler()
-    to_file.setFormatter(logging.Formatter("%(levelname)s %(message)s"))
-    to_terminal.setLevel(logging.INFO)
-    log.handlers, log.propagate = [to_file, to_terminal], False
-    log.setLevel(logging.DEBUG)
-
-    try:
-        with watchdog.watched(arguments.log):
-            run(arguments.name, arguments.job, arguments.threads)
-    except DamagedStore as error:
-        error.set_aside()
-        log.error("%s Run the same command to make it again.", error)
-    except (UserError, OSError) as error:
-        log.debug("where it was raised:", exc_info=True)
-        log.error("%s", error)
-    except Exception:
-        log.exception("%s failed", arguments.name)
-    else:
-        return 0
+    with reporting(arguments.name, arguments.log):
+        try:
+            with watchdog.watched(arguments.log):
+                run(arguments.name, arguments.job, arguments.threads)
+        except DamagedStore as error:
+            error.set_aside()
+            log.error("%s Run the same command to make it again.", error)
+        except (UserError, OSError) as error:
+            log.debug("where it was raised:", exc_info=True)
+            log.error("%s", error)
+        except Exception:
+            log.exception("The job %s failed.", arguments.name)
+        else:
+            return 0
     return 1
 
 

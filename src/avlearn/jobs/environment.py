@@ -7,8 +7,9 @@ import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from avlearn.files import remove, write_text
+from avlearn.files import remove, scratch_name, sweep, write_text
 from avlearn.hashing import digest
+from avlearn.progress import DISPLAY
 from avlearn.store import invocation, paths
 
 PACKAGE = Path(__file__).parents[1]
@@ -21,6 +22,10 @@ def begin() -> None:
     until_exit = ExitStack()
     until_exit.enter_context(invocation.at_work(invocation.WORKFLOW))
     atexit.register(until_exit.close)
+    if DISPLAY in os.environ:
+        sweep(paths.STATE, "display")
+        (inbox := scratch_name(paths.STATE.absolute() / "display")).mkdir()
+        os.environ[DISPLAY] = str(inbox)
     if not paths.RECORDS_BEGAN.exists():
         write_text(paths.RECORDS_BEGAN, "")
 

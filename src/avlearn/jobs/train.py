@@ -24,7 +24,8 @@ def main(run: Run, last: int, *, device: str) -> None:
     learner, data = open_run(run, choose_devices(device)[0])
     phases, base = run.phases[: last + 1], run.base.phase_folder(0) if run.base else None
     name = "a base phase" if run.is_base else run.method
-    log.info("training %s, seed %d, on %s", name, run.seed, describe([learner.device]))
+    log.debug("training %s, seed %d", name, run.seed)
+    log.info("training on %s", describe([learner.device]))
     held = clips_held(run.method, [len(data.view.rows("train", classes)) for classes in phases], run.memory)
     pending = sum(held[k] for k in range(bool(base), len(phases)) if not run.phase_folder(k).exists())
     check_cpu_time(device, pending * run.settings.get("epochs", 1) * CPU_EPOCH_SECONDS)

@@ -19,6 +19,7 @@ from avlearn.files import PathLike
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.registry import create_learner
 from avlearn.models.clips import feature_streams
+from avlearn.phrases import counted
 from avlearn.teaching.choices import Choices, keeps_no_exemplars
 from avlearn.teaching.lesson import Lesson
 from avlearn.teaching.model import Description, Model, as_clips, with_clips
@@ -139,4 +140,7 @@ def _teach(
     model = Model(description, learner, calibration, with_clips(taught, ((c.label, c.id) for c in lesson.clips)))
     passed = f", and passed over {lesson.repeated:,} that it had been taught" if lesson.repeated else ""
     new = len(classes) - len(known)
-    return model, f"Learnt {len(clips):,} clips{passed}. The model knows {len(classes)} classes, {new} of them new."
+    return (
+        model,
+        f"Learnt {counted(len(clips), 'clip')}{passed}. The model knows {len(classes)} classes, {new} of them new.",
+    )

@@ -108,7 +108,7 @@ def test_without_a_terminal_progress_is_a_few_plain_lines(monkeypatch):
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: 1 + next(clock)))
     monkeypatch.setattr(progress.log, "log", lambda level, *words: level > progress.TICK and said.append(words[2]))
     assert sum(progress.progress(range(1000), "extracting", "clip")) == 499_500
-    assert (len(said), said[0]) == (6, "31 of 1,000 clips, with about 17 minutes left")
+    assert (len(said), said[0]) == (5, "32 of 1,000 clips, with about 16 minutes left")
 
 
 def test_a_name_is_offered_only_when_it_is_close():

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, suppress
+from functools import cached_property, partial
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
@@ -20,9 +21,8 @@ from avlearn.store.batch import FLUSH_BYTES, FLUSH_SECONDS
 from avlearn.store.cache import Cache
 from avlearn.threads import chunks, map_ahead, thread_pool, usable_cores
 
-if TYPE_CHECKING:  # a command that finds everything in the cache need not wait for these
+if TYPE_CHECKING:  # a command that finds everything in the cache need not wait for it
     from avlearn.extractors.embed import Embedder
-    from avlearn.media.decoder import Decoder
 
 T = TypeVar("T")
 LENGTH = f"length-v{DECODE_VERSION}"  # kept like a backbone's features, since finding it means reading the video
@@ -78,7 +78,6 @@ class CachedExtraction:
         self._compute, self._threads, self._cache = compute, threads or usable_cores(), Cache()
         self._stack, self._lengths = ExitStack(), _Unsaved(self._cache, [LENGTH], [])
         self._embedders: dict[tuple[str, ...], tuple[Embedder, _Unsaved]] = {}
-        self._decoder: Decoder | None = None
         self.precisions: dict[str, set[str]] = defaultdict(set)  # by backbone id, of the features given so far
         self.disk_errors: dict[str, OSError] = {}  # by path; unlike damage, they may pass
 
@@ -118,17 +117,19 @@ class CachedExtraction:
     def lengths(self, videos: list[Hashed]) -> list[float | Unreadable]:
         held, _ = self._cache.read([video.id for video in videos], LENGTH)
         lengths: dict[str, Any] = {key: float(record[LENGTH]) for key, record in held.items()}
-        measured: dict[Hashed, float | Unreadable] = {}
-        if new := [video for video in videos if video.id not in lengths]:
-            from avlearn.media.decoder import Decoder
-
-            with thread_pool(self._threads) as pool:
-                decoder = self._decoder = self._decoder or self._stack.enter_context(Decoder({}, self._threads))
-                found = map_ahead(pool, lambda video: self._trying(decoder.duration, video), new, 4 * self._threads)
-                measured = dict(zip(new, found, strict=True))
+        new = [video for video in videos if video.id not in lengths]
+        measured = dict(zip(new, self._measure(new), strict=True)) if new else {}
         for video, seconds in measured.items():
             self._lengths.add(video, seconds.facts() if isinstance(seconds, Unreadable) else {LENGTH: seconds}, {})
         return [measured[video] if video in measured else lengths[video.id] for video in videos]
+
+    @cached_property
+    def _measure(self) -> Callable[[list[Hashed]], Iterator[float | Unreadable]]:
+        from avlearn.media.decoder import Decoder
+
+        pool = self._stack.enter_context(thread_pool(self._threads))
+        decoder = self._stack.enter_context(Decoder({}, self._threads))  # closed first, which ends the pool's calls
+        return partial(map_ahead, pool, partial(self._trying, decoder.duration), ahead=4 * self._threads)
 
     def _trying(self, read: Callable[[Source], T], clip: Hashed) -> T | Unreadable:
         try:

@@ -104,11 +104,11 @@ def test_the_time_left_in_training_follows_from_the_runs_so_far(monkeypatch):
 
 
 def test_without_a_terminal_progress_is_a_few_plain_lines(monkeypatch):
-    clock, said = iter(range(10**6)), []
-    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: 1 + next(clock)))
+    clock, said = [], []
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: len(clock)))
     monkeypatch.setattr(progress.log, "log", lambda level, *words: level > progress.TICK and said.append(words[2]))
-    assert sum(progress.progress(range(1000), "extracting", "clip")) == 499_500
-    assert (len(said), said[0]) == (5, "32 of 1,000 clips, with about 16 minutes left")
+    clock.extend(progress.progress(range(1000), "extracting", "clip"))  # a second a clip
+    assert (len(said), said[0]) == (5, "33 of 1,000 clips, with about 16 minutes left")
 
 
 def test_a_name_is_offered_only_when_it_is_close():

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import integrate, optimize, stats
 
 from avlearn.detection import ranking
-from avlearn.report.intervals import interval, paired_difference
+from avlearn.report.intervals import interval, paired_difference, precision_difference
 from avlearn.report.metrics import PhaseOutcome, mean_accuracy
 
 # The sizes of the units, and the correlation of the scores within one.
@@ -22,6 +22,7 @@ DESIGNS = {
     "80 clips": ([1] * 80, 0),
     "300 unequal units": ([1, 2, 1, 6, 3] * 60, 0.7),
 }
+PRECISION_PAIRS = [(0.2, 0.2), (0.5, 0.5), (0.2, 0.05), (0.6, 0.5), (0.8, 0.5), (0.99, 0.95), (0.95, 0.4)]
 SEED_SHARE = 0.03  # of a score's variance, for a seed's luck on all clips; as much again for its luck on each
 
 
@@ -92,6 +93,21 @@ def precision_intervals(design, precision, trials):
     return np.array([ranking.interval(truth[order], units[order]) for truth, order in pairs if truth.any()])
 
 
+def precision_difference_intervals(design, precisions, trials):
+    """Of two detectors that mostly find the same clips hard. Sets that give no interval are left out."""
+    random, units, share = np.random.default_rng(0), units_of(design), min(*precisions, 1 / 3)
+    positive = (random.random((trials, units.max() + 1)) < share)[:, units]
+    shared = 0.8**0.5 * clip_scores(random, design, trials)
+    first, second = (
+        np.argsort(-shared - 0.2**0.5 * clip_scores(random, design, trials) - separation_for(each, share) * positive)
+        for each in precisions
+    )
+    ends = np.array(
+        [precision_difference(*case, units)["interval"] for case in zip(first, second, positive, strict=True)]
+    )
+    return ends[~np.isnan(ends[:, 0])]
+
+
 def coverage(intervals, truth):
     return np.mean((intervals[:, 0] <= truth) & (truth <= intervals[:, 1]))
 
@@ -109,6 +125,8 @@ def print_coverage(trials):
             report(figure, design, [(accuracy_intervals(design, a, s, trials, phases), a) for a, s in accuracies])
         report("Difference", design, [(difference_intervals(design, p, s, trials), p[0] - p[1]) for p, s in pairs])
         report("AP", design, [(precision_intervals(design, p, trials), p) for p in (0.05, 0.2, 0.5, 0.8, 0.95, 0.99)])
+        cases = [(precision_difference_intervals(design, p, trials), p[0] - p[1]) for p in PRECISION_PAIRS]
+        report("AP difference", design, cases)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,16 @@ def test_markdown():
     assert ["".join(child.content for child in children) for children in inlines] == [TABLE.title, *cells, *TABLE.notes]
 
 
+@pytest.mark.parametrize("start", ["- a", "+ a", "# a", "1. a", "1) a", "===", "> a", "12.5 a"])
+def test_a_long_note_is_wrapped_and_stays_one_paragraph(start):
+    note = f"{'x' * 99} {start} {'word ' * 30}end"
+    text = Table("Title", ["Class"], [["a"]], [note]).markdown().split("\n\n", 2)[2]
+    assert max(map(len, text.splitlines())) <= 101
+    opening, inline, _ = MarkdownIt("commonmark").parse(text)
+    assert opening.type == "paragraph_open"
+    assert "".join(" " if child.type == "softbreak" else child.content for child in inline.children) == note
+
+
 def test_csv():
     header, *rows = csv.reader(io.StringIO(TABLE.csv()))
     assert header == ["'=Class", "Score"]

@@ -23,6 +23,7 @@ rule page:
         explained(lambda w: page_inputs()),
     output:
         report(str(paths.REPORT), category="Report"),
+        directory(paths.REPORT_FRAMES),
     params:
         job=explained(lambda w: experiments.page_job()),
     log:

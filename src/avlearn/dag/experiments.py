@@ -62,7 +62,7 @@ class Experiments:
         return [file for name in self.datasets() for file in [*paths.training_data(name), *self.results_of(name)]]
 
     def page_job(self) -> str:
-        templates = [file.read_text("utf-8") for file in sorted(PACKAGE.glob("report/page.[cjh]*"))]
+        templates = [file.read_text("utf-8") for file in sorted(PACKAGE.glob("report/page/assets/*.*"))]
         return Job(jobs.page.main, {name: self.results_of(name) for name in self.datasets()}).on_change(templates)
 
     def results_of(self, dataset: str) -> list[Path]:

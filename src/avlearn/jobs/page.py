@@ -1,46 +1,33 @@
-"""Write results/report.html."""
+"""Write results/report.html, and the folder of frames beside it."""
 
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from avlearn.datasets.index import Index
-from avlearn.files import read_json, write_text
-from avlearn.media.decoder import Decoder
-from avlearn.media.grid import DecodedClip, Geometry
-from avlearn.report import page
+from avlearn.files import atomic, read_json, write_text
+from avlearn.report.page import detector, protocol
+from avlearn.report.page.dataset import describe
+from avlearn.report.page.frames import write_frames
+from avlearn.report.page.provenance import provenance
+from avlearn.report.page.render import Section, render
 from avlearn.store import paths
 from avlearn.store.view import FeatureView
-from avlearn.threads import thread_pool
-
-THUMBNAIL, SLOTS = Geometry(128, (128, 128)), (13, 40, 66)
-
-
-def _add_thumbnails(mistakes: list[page.Mistake], index: Index, threads: int) -> None:
-    clips = {clip.name: clip for clip in index.clips}
-
-    def add(mistake: page.Mistake) -> None:
-        decoded = decoder.decode(index.source(clips[mistake.clip]))
-        if isinstance(decoded, DecodedClip):
-            strip = cv2.cvtColor(np.hstack(list(decoded.frames[THUMBNAIL].values())), cv2.COLOR_RGB2BGR)
-            _, jpeg = cv2.imencode(".jpg", strip, [cv2.IMWRITE_JPEG_QUALITY, 75])
-            mistake.thumbnail = page.data_uri(jpeg.tobytes(), "jpeg")
-
-    with thread_pool(threads) as pool, Decoder({THUMBNAIL: SLOTS}, threads) as decoder:
-        list(pool.map(add, mistakes))
 
 
 def main(results: dict[str, list[Path]], threads: int = 1) -> None:
     """`results` has each dataset's results files."""
-    sections = []
-    for dataset, files in results.items():
-        view, index = FeatureView(paths.view("features", dataset)), Index.load(paths.index(dataset))
-        documents = (read_json(file) for file in files)
-        own = [
-            (page.detection_section if "positive" in each else page.protocol_section)(view, each) for each in documents
-        ]
-        if (mistakes := [mistake for section in own for mistake in section["mistakes"]]) and not index.arrays:
-            _add_thumbnails(mistakes, index, threads)
-        sections.append(page.dataset_section(view, read_json(paths.data_report(dataset)), own))
-    write_text(paths.REPORT, page.render(sections))
+    with atomic(paths.REPORT_FRAMES) as folder:  # it replaces the last page's frames
+        folder.mkdir()
+        page = render([_section(dataset, files, folder, threads) for dataset, files in results.items()])
+    write_text(paths.REPORT, page)
+
+
+def _section(dataset: str, files: list[Path], folder: Path, threads: int) -> Section:
+    view, experiments = FeatureView(paths.view("features", dataset)), []
+    for file in files:
+        document = read_json(file)
+        experiment = (detector.experiment if "positive" in document else protocol.experiment)(view, document)
+        experiments.append((experiment, provenance(document, file.stat().st_mtime), document["notes"]))
+    shown = {mistake.clip for each, *_ in experiments for own in each.mistakes.values() for mistake in own}
+    table = paths.index(dataset)  # it says where the videos are; without it, the page only lacks frames
+    frames = write_frames(folder, Index.load(table), shown, threads) if table.exists() else {}
+    return Section(describe(view, read_json(paths.data_report(dataset))), experiments, frames)

@@ -11,15 +11,18 @@ from avlearn.detection.ranking import average_precision, interval, precision_rec
 from avlearn.detection.system import System
 from avlearn.files import atomic, write_text
 from avlearn.report.figures import figure, series_style
+from avlearn.report.intervals import precision_difference
 from avlearn.report.metrics import plain
 from avlearn.report.results import FORMAT, backbone_caveats, clip_counts, versions
 from avlearn.report.summary import Results, number, span
 from avlearn.report.table import Bold, Table
 
+WORST = 6  # of each kind of mistake
+
 
 def collect(system: System, note: str) -> Results:
     view, has_sound = system.view, system.view.column("has_sound")
-    tested = view.splits == "test"
+    tested, names = view.splits == "test", view.column("clip")
 
     def summary(name: str) -> dict[str, Any]:
         rows, run = system.test_ranking(name)[0], system.runs[name]
@@ -33,6 +36,7 @@ def collect(system: System, note: str) -> Results:
             "weights": {cue.name: weight for cue, weight in zip(system.cues, run.weights, strict=True) if weight},
             "precision": precision,
             "recall": recall,
+            "mistakes": worst_mistakes(names[rows].tolist(), relevant),
         }
 
     left_out = f"Left out, as the training clips with sound do not have both labels: {', '.join(system.left_out)}."
@@ -49,7 +53,8 @@ def collect(system: System, note: str) -> Results:
         "chosen": system.chosen,
         "validation": "val" if (view.splits == "val").any() else "folds",
         "runs": {name: plain(summary(name), 4) for name in system.runs},
-        "ranking": view.column("clip")[system.test_ranking(system.chosen)[0]].tolist(),
+        "differences": [plain(_difference(system, name), 4) for name in system.runs if name != system.chosen],
+        "ranking": names[system.test_ranking(system.chosen)[0]].tolist(),
         "vocabularies": {
             cue.name: len(arrays["words" if cue.kind == "boaw" else "weights"])
             for cue, arrays in zip(system.cues, system.arrays, strict=True)
@@ -60,6 +65,24 @@ def collect(system: System, note: str) -> Results:
         "backbones": view.attrs["backbones"],
         "versions": versions(),
     }
+
+
+def _difference(system: System, name: str) -> dict[str, Any]:
+    first, second = (system.test_ranking(run)[0] for run in (system.chosen, name))
+    paired = precision_difference(first, second, system.is_positive, system.view.units)
+    rounded = {**paired, "interval": rounded_outwards(paired["interval"], 4)}
+    return {"first": system.chosen, "second": name, "ap": rounded}
+
+
+def worst_mistakes(clips: list[str], relevant: np.ndarray) -> list[dict[str, Any]]:
+    """Of a ranking: the highest negatives that outrank a positive, then the lowest positives that one outranks."""
+    alarms = np.flatnonzero(~relevant & (relevant.cumsum() < relevant.sum()))[:WORST]
+    misses = np.flatnonzero(relevant & ((~relevant).cumsum() > 0))[::-1][:WORST]
+    return [{"clip": clips[place], "rank": int(place) + 1} for place in (*alarms, *misses)]
+
+
+def validation_clips(results: Results) -> str:
+    return "validation clips" if results["validation"] == "val" else "held-out folds of the training clips"
 
 
 def summary_table(results: Results) -> Table:
@@ -74,10 +97,12 @@ def summary_table(results: Results) -> Table:
         for name, run in results["runs"].items()
     ]
     chance, clips = results["chance"], results["clips"]
-    validation = "validation clips" if results["validation"] == "val" else "held-out folds of the training clips"
     notes = [
-        f"Average precision on {clips['test']} test clips, {clips['test_with_sound']} of them with sound, and its 95% "
-        f"interval over groups. The run in bold was chosen on {validation}.",
+        f"A run is one way to rank the clips. AP (average precision) is 1 if every clip of {results['positive']} comes "
+        "first, and higher is better. The row for chance is what a random order would score.",
+        f"AP and its 95% interval are from {clips['test']} test clips, and AP with sound from the "
+        f"{clips['test_with_sound']} that have sound. The run in bold was chosen for its Validation AP, on "
+        f"{validation_clips(results)}.",
         *([f"Clips left out: {clips['skipped']}."] if clips["skipped"] else []),
         *results["notes"],
     ]

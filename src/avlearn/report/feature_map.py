@@ -46,7 +46,8 @@ def neighbours(view: FeatureView, row: int, count: int) -> list[tuple[int, float
     return [(other, cosines[other]) for other in np.argsort(-cosines)[: count + 1] if other != row][:count]
 
 
-def draw_map(files: list[Path], view: FeatureView) -> None:
+def map_points(view: FeatureView) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The classes to name, a sample of rows that favours them, and each row's place on the map."""
     from sklearn.decomposition import PCA
     from sklearn.manifold import TSNE
 
@@ -60,16 +61,20 @@ def draw_map(files: list[Path], view: FeatureView) -> None:
     if len(rows) > 4 and points.std(0).any():
         points = PCA(min(50, *points.shape), random_state=0).fit_transform(points)
         points = TSNE(perplexity=min(30, (len(rows) - 1) / 3), max_iter=500, random_state=0).fit_transform(points)
+    return named, rows, points[:, :2]
 
+
+def draw_map(files: list[Path], view: FeatureView) -> None:
+    (named, rows, points), classes = map_points(view), set(view.labels.tolist())
     note = f"t-SNE of {len(rows)} clips' mean features. Nearness means something; the axes and the gaps do not."
     if len(named) < len(classes):
         note += f" {len(named)} of the {len(classes)} classes are named, and a sample of the others is grey."
     with figure(files, 8, 5.2, note) as canvas:
         axes, handles = canvas.subplots(subplot_kw={"xticks": [], "yticks": [], "frame_on": False}), []
-        grey = points[np.isin(rows, others)]
+        grey = points[[label not in named for label in view.labels[rows].tolist()]]
         axes.scatter(grey[:, 0], grey[:, 1], s=5, color="0.85", linewidths=0)
         for number, label in enumerate(named):
-            own, colour = points[view.labels[rows] == label, :2], COLOURS[number % len(COLOURS)]
+            own, colour = points[view.labels[rows] == label], COLOURS[number % len(COLOURS)]
             marker = MARKERS[(number + 3 * (number // len(COLOURS))) % len(MARKERS)]
             handles.append(
                 axes.scatter(own[:, 0], own[:, 1], s=18, color=colour, marker=marker, alpha=0.8, linewidths=0)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from avlearn.confidence import TAIL, UnitMean, difference_interval, proportion_interval
+from avlearn.detection import ranking
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,21 @@ def paired_difference(first: list[Estimate], second: list[Estimate], units: np.n
         "difference": float(np.mean([run.value for run in runs])),
         "interval": _with_seeds(difference_interval(sample), runs, least=-100) if sample else (np.nan, np.nan),
     }
+
+
+def precision_difference(first: np.ndarray, second: np.ndarray, positive: np.ndarray, units: np.ndarray) -> Difference:
+    """The average precision of one ranking of rows minus another's, clip by clip. NaN with no positive."""
+    if not positive[first].any():
+        return {"difference": np.nan, "interval": (np.nan, np.nan)}
+    lead = ranking.average_precision(positive[first]) - ranking.average_precision(positive[second])
+    influence = np.zeros(len(positive))
+    influence[first] += ranking.influence(positive[first])
+    influence[second] -= ranking.influence(positive[second])
+    numbers = np.unique(units[first], return_inverse=True)[1]
+    weights = np.bincount(numbers, positive[first]) / positive[first].sum()
+    sample = UnitMean(lead, weights, np.bincount(numbers, influence[first]))
+    ends = difference_interval(sample) if np.count_nonzero(weights) > 1 else (np.nan, np.nan)
+    return {"difference": lead, "interval": ends}
 
 
 def winner(methods: dict[str, list[Estimate]], units: np.ndarray) -> str | None:

@@ -7,6 +7,14 @@ from avlearn.config.methods.registry import UPPER_BOUNDS
 from avlearn.report.table import Bold, Table
 
 Results = dict[str, Any]
+ACCURACIES = (
+    "AIA (average incremental accuracy) is the mean of the accuracies after each phase, and FIA (final incremental "
+    "accuracy) is the last of them. Both are percentages, and higher is better."
+)
+OTHER_COLUMNS = (
+    "Top-5 is FIA with five guesses allowed. Lower is better for Forgetting (points lost on earlier classes), "
+    "Train (time spent learning) and Kept (what must be stored to learn more)."
+)
 
 
 def number(value: float | None, digits: int = 1) -> str:
@@ -29,17 +37,17 @@ def label(results: Results, name: str) -> str:
     return f"{name} (upper bound)" if results["methods"][name]["method"] in UPPER_BOUNDS else name
 
 
-def reading_notes(results: Results) -> list[str]:
+def reading_notes(results: Results, terms: str = ACCURACIES) -> list[str]:
     seeds, clips = len(next(iter(results["methods"].values()))["runs"]), results["clips"]
     if seeds == 1:
         basis = f"One seed on {clips['test']} test clips: 95% intervals cover the clips only, and no winner is marked."
     else:
         basis = (
             f"Mean of {seeds} seeds on {clips['test']} test clips, with 95% intervals over both. "
-            "A method is in bold only if it beats every other incremental one in a paired test."
+            "A figure is in bold only if it beats every other incremental method's on the same clips, beyond chance."
         )
     skipped = [f"Clips left out: {clips['skipped']}. {results['dataset']}_data.md says which and why."]
-    return [basis, *(skipped if clips["skipped"] else []), *results["notes"]]
+    return [terms, basis, *(skipped if clips["skipped"] else []), *results["notes"]]
 
 
 def summary_table(results: Results) -> Table:
@@ -58,5 +66,5 @@ def summary_table(results: Results) -> Table:
         "{dataset}: {classes[0]} base classes and {phases} increments".format(**results),
         ["Method", "AIA", "AIA interval", "FIA", "FIA interval", "Top-5", "Forgetting", "Train (s)", "Kept (MB)"],
         rows,
-        reading_notes(results),
+        reading_notes(results, f"{ACCURACIES} {OTHER_COLUMNS}"),
     )

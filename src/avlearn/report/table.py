@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +14,7 @@ from tabulate import tabulate
 
 from avlearn.files import write_text
 
-ROWS_ON_A_PAGE = 36
+ROWS_ON_A_PAGE, NOTE_WIDTH = 36, 100
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -64,7 +65,12 @@ class Table:
             escaped = re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(cell.split()))
             return f"**{escaped}**" if isinstance(cell, Bold) else escaped
 
-        return "\n\n".join([f"## {text(self.title)}", self._grid(text, "pipe"), *map(text, self.notes)]) + "\n"
+        def paragraph(note: str) -> str:
+            lines = textwrap.fill(text(note), NOTE_WIDTH, break_long_words=False, break_on_hyphens=False)
+            # At the start of a line, these would begin a list or make a heading.
+            return re.sub(r"(?m)^(\d+(?=[.)](\s|$))|(?=[-+#=]))", r"\1\\", lines)
+
+        return "\n\n".join([f"## {text(self.title)}", self._grid(text, "pipe"), *map(paragraph, self.notes)]) + "\n"
 
     def csv(self) -> str:
         def text(cell: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 STORE = Path("store")
 FINGERPRINTS = STORE / "fingerprints"
 REPORT = Path("results", "report.html")
+REPORT_FRAMES = Path("results", "report_frames")
 STATE = Path(".snakemake", "avlearn")
 # Snakemake takes an output that it has no record of to be up to date. This file is lost with those records,
 # and is then newer than every output, which reruns the rules that have it as an input.

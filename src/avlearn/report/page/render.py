@@ -1,0 +1,64 @@
+"""Filling the templates. The page holds its own style and scripts, and its policy forbids any other request."""
+
+import base64
+import hashlib
+import re
+import time
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from avlearn import __version__
+from avlearn.report.page.dataset import Data
+from avlearn.report.page.parts import Experiment
+from avlearn.report.page.provenance import Provenance, dated
+from avlearn.report.page.words import counted
+from avlearn.store import paths
+
+# The folders of an absolute path. A folder's name may hold spaces, but does not run on past a file's extension.
+FOLDERS = re.compile(r"""(?<![^\s'"(=])/(?!\s)(?:(?:(?!\.\w+[\s:;,'"])[^/\n])+(?<!\s)/+)+""")
+
+
+class Section(NamedTuple):
+    data: Data
+    experiments: list[tuple[Experiment, Provenance, list[str]]]  # each with its notes
+    frames: dict[str, str]  # by clip, a file in the folder of frames
+
+
+def without_folders(text: str) -> str:
+    """Absolute paths tell of the user's machine, so only their files' names are kept."""
+    return FOLDERS.sub("…/", text)
+
+
+def render(sections: list[Section]) -> str:
+    labels = {label for section in sections for label in section.data.classes}  # AudioSet's look like paths
+
+    def shown(value: Any) -> Any:
+        is_text = isinstance(value, str) and not hasattr(value, "__html__")
+        return without_folders(value) if is_text and value not in labels else value
+
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        finalize=shown,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters["counted"] = counted
+    scripts = [get_plotlyjs(), "\n".join(map(_asset, ("charts.js", "tables.js", "page.js")))]
+    return environment.get_template("page.html").render(
+        sections=sections,
+        style=_asset("page.css"),
+        scripts={base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(): text for text in scripts},
+        frames_folder=paths.REPORT_FRAMES.name,
+        version=__version__,
+        date=dated(time.time()),
+    )
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath("assets", name).read_text("utf-8")

@@ -48,7 +48,7 @@ def simulate(labels, known, test_clips, methods, seeds, left_out=(), folder="cli
 
     def record(clip):
         features = centres[numbers[clip.label]] + noise(random, 10, 8)
-        return {"seconds": 1.0, "has_sound": True, "cnn": features.astype(np.float16)}
+        return {"seconds": 1.0, "has_sound": True, "decoded_share": 1.0, "cnn": features.astype(np.float16)}
 
     view = write_store(Path(), clips, {"cnn": {"modality": "picture", "width": 8}}, record)
     index = Index(str(Path.cwd()), clips, list(left_out), {clip.path: (0, 0) for clip in clips}, {})

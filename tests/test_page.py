@@ -13,6 +13,7 @@ from avlearn import synthetic
 from avlearn.datasets.index import LeftOut
 from avlearn.files import read_json
 from avlearn.jobs import page as job
+from avlearn.report.summary import summary_table
 from avlearn.store import paths
 
 MARKUP = [
@@ -118,6 +119,12 @@ def test_the_top_names_the_winner_and_the_skipped_clips_and_the_page_says_what_m
     assert not any(text in (many / paths.REPORT).read_text() for text in ("Jo Doe", str(many)))
 
 
+def test_the_printed_table_spells_out_its_terms_on_one_screen(many):
+    text = summary_table(read_json(many / paths.results("simulated", 2))).markdown()
+    assert all(f"{term} incremental accuracy)" in " ".join(text.split()) for term in ("AIA (average", "FIA (final"))
+    assert len(text.splitlines()) <= 22
+
+
 def test_any_class_of_any_method_is_found_by_name_and_markup_stays_text(many, visit):
     tab = visit(many)
     tab.get_by_label("Method", exact=False).and_(tab.locator("select")).select_option("finetune")
@@ -138,7 +145,7 @@ def test_any_class_of_any_method_is_found_by_name_and_markup_stays_text(many, vi
         tab.locator(".history .nsewdrag").hover(force=True)
         tab.locator(".history .hovertext .line").get_by_text(label, exact=True).wait_for()
     tab.get_by_label("Highlight a class").fill("bold")
-    drawn(tab, "map").locator(".annotation").get_by_text("<b>bold</b>").wait_for()
+    drawn(tab, "map").locator(".legendtext").get_by_text("<b>bold</b>").wait_for()
     assert tab.evaluate("[window.hacked, document.querySelectorAll('main :is(b, i, u, img, svg a)').length]") == [
         None,
         0,

@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from coverage_cases import coverage, precision_difference_intervals
+from test_detection import simulated_view, train_system
 
-from avlearn.report.detection import worst_mistakes
+from avlearn.report.detection import collect, worst_mistakes
 from avlearn.report.intervals import precision_difference
 from avlearn.report.metrics import PhaseOutcome
+from avlearn.report.page import detector
 from avlearn.report.page.classes import class_details
 from avlearn.report.page.render import without_folders
 from avlearn.report.page.verdict import detection_verdict, protocol_verdict
@@ -36,7 +38,7 @@ TWO, APART = {"a": 50, "b": 60}, {("a", "b"): [-14.04, -5.96]}
     ("results", "headline", "reason"),
     [
         (protocol(TWO, APART, "bb"), "b won on both", "10.0 points ahead of a (95% paired interval 5.9 to 14.1)."),
-        (protocol(TWO, APART, (None, "b")), "b won on final accuracy. On average accuracy, the data cannot", "above"),
+        (protocol(TWO, APART, (None, "b")), "b won on final accuracy. As for average accuracy, the data", "above"),
         (protocol(TWO, APART, "ab"), "a won on average accuracy, and b won on final accuracy.", "b scores 60.0%"),
         (protocol(TWO, APART, seeds=1), "cannot tell which method is best: only one seed", "another seed could"),
         (protocol(TWO, {("a", "b"): [None, None]}), "cannot tell", "Too few of the test clips"),
@@ -62,7 +64,7 @@ def test_a_protocols_verdict(results, headline, reason):
     [
         ([0.6, 0.9], 0.5, [0.1, 0.5], "a won", "0.30 ahead of b, the highest of the others (95% paired interval 0.10"),
         ([0.6, 0.9], 0.9, [-0.3, 0.1], "a beats guessing, but", "0.10 behind b"),
-        ([0.3, 0.9], 0.5, [0.1, 0.5], "does not show that it beats guessing", "against 1 of the 1"),
+        ([0.3, 0.9], 0.5, [0.1, 0.5], "does not show that it beats guessing", "beats 1 of the 1"),
         ([0.3, 0.9], 0.8, [-0.2, 0.2], "The data cannot tell", "level with b"),
         ([None, None], 0.5, [None, None], "The data cannot tell", "Too few"),
     ],
@@ -102,6 +104,16 @@ def test_a_rankings_mistakes_are_the_clips_that_are_out_of_order():
     found = worst_mistakes(list("abcdef"), np.array([1, 0, 1, 0, 1, 0], bool))
     assert [(each["clip"], each["rank"]) for each in found] == [("b", 2), ("d", 4), ("e", 5), ("c", 3)]
     assert worst_mistakes(list("ab"), np.array([True, False])) == worst_mistakes(["a"], np.array([False])) == []
+
+
+def test_every_detector_is_compared_with_the_chosen_one_and_has_its_own_mistakes(tmp_path):
+    results = collect(train_system(view := simulated_view(tmp_path)), "")
+    scores = {name: run["ap"] for name, run in results["runs"].items()}
+    leads = {name: scores[results["chosen"]] - ap for name, ap in scores.items() if name != results["chosen"]}
+    found = {pair["second"]: pair["ap"]["difference"] for pair in results["differences"]}
+    assert found == pytest.approx(leads, abs=2e-4)
+    mistakes = detector.experiment(view, results).mistakes
+    assert {name: bool(own) for name, own in mistakes.items()} == {name: ap < 1 for name, ap in scores.items()}
 
 
 def test_a_class_loses_its_best_earlier_accuracy_minus_its_last_and_seeds_are_pooled():

@@ -28,7 +28,7 @@ def experiment(view: FeatureView, results: Results) -> Experiment:
         ),
         verdict=detection_verdict(results),
         scores=_scores(results),
-        differences=Grid("The chosen run, compared with each other", columns, differences, [PAIRED]),
+        differences=Grid("The chosen run, compared with every other", columns, differences, [PAIRED]),
         leader=results["chosen"],
         mistakes=_mistakes(view, results),
         mistakes_note=(

@@ -11,6 +11,12 @@ class Column(NamedTuple):
     hint: str = ""  # its unit, and which way is better
     meaning: str = ""
 
+    @property
+    def on_a_card(self) -> str:
+        """The title with its unit, where there is no room for the whole hint."""
+        unit = self.hint.rpartition(",")[0]
+        return f"{self.title}, {unit}" if unit else self.title
+
 
 class Cell(NamedTuple):
     text: str

@@ -51,6 +51,8 @@ def experiment(view: FeatureView, results: Results) -> Experiment:
             f"Each method learnt {counted(known[0], 'class')} first, in the base phase (phase 0), and then "
             f"{known[-1] - known[0]} more in {increments}, which are the later phases. After each phase it was tested "
             "on all the classes so far."
+            if results["phases"]
+            else f"Each method learnt all {known[0]} classes at once, in the base phase (phase 0), so AIA equals FIA."
         ),
         verdict=protocol_verdict(results),
         scores=_scores(results),

@@ -50,7 +50,7 @@ def _headline(results: Results) -> str:
         return f"The data cannot tell which method is best{': only one seed was run' * has_one_seed}."
     if won.get("aia") == won.get("fia"):
         return f"{won['fia']} won on both average and final accuracy."
-    undecided = "".join(f" On {words}, the data cannot tell." for m, words in IN_SHORT.items() if m not in won)
+    undecided = "".join(f" As for {words}, the data cannot tell." for m, words in IN_SHORT.items() if m not in won)
     return ", and ".join(f"{name} won on {IN_SHORT[metric]}" for metric, name in won.items()) + f".{undecided}"
 
 
@@ -72,7 +72,7 @@ def _on_metric(results: Results, metric: str) -> str:
         return f"{claim}. {TOO_FEW}"
     claim += f" (95% paired interval {ends})."
     if results["winner"][metric]:
-        return f"{claim} Its lead over every other method has an interval above zero."
+        return f"{claim} Its lead over every other incremental method has an interval above zero."
     if close := [name for name, each in leads.items() if each["interval"][0] <= 0]:
         return f"{claim} Chance could explain any lead over {listed(close)}."
     if len(methods[best]["runs"]) == 1:
@@ -126,7 +126,5 @@ def _against_other_runs(results: Results) -> tuple[bool, str]:
     if not ends:
         return False, f"{claim}. {TOO_FEW}"
     beaten = sum(each["interval"][0] > 0 for each in leads.values())
-    count = (
-        f"Its lead has an interval above zero against {beaten or 'none'} of the {len(others)} runs that differ from it."
-    )
+    count = f"Allowing for chance, it beats {beaten or 'none'} of the {len(others)} runs that differ from it."
     return beaten == len(others), f"{claim} (95% paired interval {ends}). {count}"

@@ -23,7 +23,7 @@ function chart(element, build) {
     const layout = {
       width: element.clientWidth,
       height: element.clientHeight,
-      margin: { l: 10, r: 10, t: 10, b: 10 },
+      margin: { l: 30, r: 10, t: 10, b: 35 },
       font: { family: "system-ui, sans-serif", size: isNarrow() ? 11 : 13, color: colour("ink") },
       paper_bgcolor: colour("paper"),
       plot_bgcolor: colour("paper"),
@@ -141,11 +141,17 @@ function clipMap({ labels, points }, coloured) {
   });
   const rows = range(labels.length);
   const own = coloured.map((name) => rows.filter((row) => labels[row] === name));
-  const traces = own.map((each, k) => dots(each, { color: seriesColour(k), symbol: MARKERS[k % MARKERS.length][0], size: 7, opacity: 0.85 }));
-  const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-  const annotations = coloured.length > (isNarrow() ? 6 : 20) ? [] : traces.map(({ x, y }, k) => (
-    { x: median(x), y: median(y), text: tickText(coloured[k]), showarrow: false, yshift: 12, opacity: 0.85, bgcolor: colour("paper"), font: { size: 11 } }
-  ));
+  const traces = own.map((each, k) => ({
+    ...dots(each, { color: seriesColour(k), symbol: MARKERS[k % MARKERS.length][0], size: 7, opacity: 0.85 }),
+    name: tickText(coloured[k]),
+  }));
   const grey = dots(rows.filter((row) => !coloured.includes(labels[row])), { color: colour("faint"), opacity: 0.3, size: 5 });
-  return { traces: [grey, ...traces], annotations, xaxis: { visible: false }, yaxis: { visible: false }, zooms: true };
+  return {
+    traces: [{ ...grey, showlegend: false }, ...traces],
+    showlegend: true,
+    legend: isNarrow() ? { orientation: "h", y: 0, maxheight: 0.5 } : {},
+    xaxis: { visible: false },
+    yaxis: { visible: false },
+    zooms: true,
+  };
 }

@@ -48,14 +48,14 @@ function showClasses(closer, data) {
     const some = (ranked) => [...new Set(ranked)].slice(0, every.checked ? Infinity : CHARTED).sort((a, b) => a - b);
     forgotten = some(byLoss);
     confused = some([...(found.length < CHARTED ? found : []), ...foundErrors.flatMap(({ truth, said }) => [truth, said]), ...found]);
-    const which = (shown, all, few) => `The chart has ${shown.length < all ? `the ${shown.length} classes ${few}` : "the classes"}, in the order of learning.`;
+    const which = (shown, all, few) => `The chart has ${shown.length < all ? `${shown.length} classes ${few}` : "these classes"}, in the order of learning.`;
     find(".history-note").textContent = found.length
-      ? `${which(forgotten, found.length, "with the greatest loss")} A row that fades to the right is a class being forgotten.`
+      ? `${which(forgotten, found.length, "that it forgot most")} A row that fades to the right is a class being forgotten.`
       : "No class has that in its name.";
     find(".confusion-note").textContent = !found.length ? "" : `${foundErrors.length ? "" : "It confuses none of these classes. "}`
       + `${which(confused, classes.length, "in the commonest of these confusions")} Every cell off the diagonal is a mistake.`;
     for (const each of [find(".history"), find(".confusion")]) each.hidden = !found.length;
-    find(".history").style.height = `${130 + 18 * Math.min(forgotten.length, 30)}px`;
+    find(".history").style.height = `${150 + 20 * Math.min(forgotten.length, 30)}px`;
     redrawHistory();
     redrawConfusion();
   }

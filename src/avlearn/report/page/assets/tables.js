@@ -17,7 +17,7 @@ function fillTable(table, rows) {
     headings.forEach((heading, k) => {
       const cell = Object.assign(row.insertCell(), { className: heading.className, textContent: values[k] ?? "" });
       const unit = heading.querySelector("small").textContent.match(/^(.*),/);
-      cell.dataset.title = heading.firstChild.textContent + (unit ? ` (${unit[1]})` : "");
+      cell.dataset.title = heading.firstChild.textContent + (unit ? `, ${unit[1]}` : "");
     });
   }
   table.parentElement.hidden = !rows.length;

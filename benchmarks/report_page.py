@@ -99,6 +99,7 @@ def main(folder):
         for _ in range(5):
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             tab = browser.new_page()
+            tab.wait_for_timeout(2000)  # the browser is still starting, which is no part of the page's time
             times.append(seconds(lambda tab=tab: load(tab)))
             browser.close()
     spread = f"{min(times):.2f} to {max(times):.2f}"

@@ -90,9 +90,8 @@ function precisionCurves({ chance, methods }, shown) {
 
 // Names label an axis where they fit. Pointing at a cell always gives them.
 function classAxis(names, title) {
-  // One blank label keeps the title clear of the cells.
-  const ticktext = names.length <= (isNarrow() ? 20 : 30) ? names.map(tickText) : ["\u00a0"];
-  return { tickvals: range(ticktext.length), ticktext, title: { text: title, standoff: 6 }, ticks: "", showgrid: false };
+  if (names.length > (isNarrow() ? 20 : 30)) return { visible: false };
+  return { tickvals: range(names.length), ticktext: names.map(tickText), title: { text: title, standoff: 6 }, ticks: "", showgrid: false };
 }
 
 function heatMap(z, text, title, xaxis, yaxis, middle = 0.5) {

@@ -53,7 +53,7 @@ function showClasses(closer, data) {
       ? `${which(forgotten, found.length, "that it forgot most")} A row that fades to the right is a class being forgotten.`
       : "No class has that in its name.";
     find(".confusion-note").textContent = !found.length ? "" : `${foundErrors.length ? "" : "It confuses none of these classes. "}`
-      + `${which(confused, classes.length, "in the commonest of these confusions")} Every cell off the diagonal is a mistake.`;
+      + `${which(confused, classes.length, "in the commonest of these confusions")} A row is a true class and a column is an answer, so every cell off the diagonal is a mistake.`;
     for (const each of [find(".history"), find(".confusion")]) each.hidden = !found.length;
     find(".history").style.height = `${150 + 20 * Math.min(forgotten.length, 30)}px`;
     redrawHistory();

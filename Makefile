@@ -58,3 +58,4 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/interfaces.py predict
 	$(BIN)/python benchmarks/interfaces.py relabel
 	$(BIN)/python benchmarks/interfaces.py overhead
+	$(BIN)/python benchmarks/report_page.py

@@ -17,6 +17,7 @@ dependencies:
       - openvino==2026.5.1
       - pillow==13.0.0
       - platformdirs==4.16.0
+      - plotly==7.3.0
       - pydantic==2.14.4
       - PyYAML==6.0.5
       - rarfile==4.5

@@ -35,7 +35,10 @@ def saved(folder, name):
     return BackboneChoice(model=f"timm/{name}")
 
 
-@pytest.mark.parametrize(("name", "width"), [("alexnet", 4096), ("vgg11", 4096), ("resnet18", 512), ("resnet26", 2048)])
+@pytest.mark.parametrize(
+    ("name", "width"),
+    [("alexnet", 4096), pytest.param("vgg11", 4096, marks=pytest.mark.slow), ("resnet18", 512), ("resnet26", 2048)],
+)
 @torch.no_grad()
 def test_the_stored_activations_and_the_tail_make_the_features(tmp_path, name, width):
     choice = saved(tmp_path, name)

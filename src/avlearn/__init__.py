@@ -1,4 +1,4 @@
-"""Class-incremental audio-visual video recognition. docs/models.md describes this API."""
+"""Class-incremental audio-visual video recognition. docs/models.md shows how to use this API."""
 
 from importlib import import_module
 from pathlib import Path
@@ -28,7 +28,7 @@ _LAZY = {
 
 
 def snakefile() -> str:
-    """The workflow's Snakefile, for `include:` or `module`. A wheel carries it, and a checkout has it at its top."""
+    """The path of avlearn's Snakefile, for Snakemake's `include:` or `module`, in a checkout or an installed copy."""
     package = Path(__file__).parent
     return str((package / "pipeline" if (package / "pipeline").is_dir() else package.parents[1]) / "Snakefile")
 

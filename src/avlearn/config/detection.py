@@ -1,4 +1,4 @@
-"""The `detection` key. docs/detection.md explains the settings."""
+"""The `detection` key. docs/detection-system.md explains the settings."""
 
 from pydantic import Field, PositiveFloat, PositiveInt
 

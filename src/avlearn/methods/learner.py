@@ -1,4 +1,4 @@
-"""What every method is to the code that runs it."""
+"""The interface between a method and the code that runs it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -21,11 +21,14 @@ def _unrecorded(curve: str, value: float, step: int) -> None:
 
 
 class Learner(ABC, Generic[S]):
-    """Learns phase by phase. Classes are numbered from 0 in the order in which they arrive."""
+    """The base class of every method, which learns phase by phase.
+
+    Classes are numbered from 0 in the order in which they arrive.
+    """
 
     # An upper bound, not an incremental method: each phase is given the earlier classes' clips too.
     sees_all_clips: ClassVar[bool] = False
-    # How many more times it is worth training to calibrate its probabilities.
+    # How many cross-validation folds calibrate its probabilities. Each one costs another training.
     calibration_folds: ClassVar[int] = 2
     # What its scores are multiplied by before a softmax when no clip could be held out.
     usual_sharpness: ClassVar[float] = 1.0
@@ -38,9 +41,9 @@ class Learner(ABC, Generic[S]):
         self.record: Callable[[str, float, int], None] = _unrecorded  # takes a curve's name, a value and a step
 
     def learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None = None) -> None:
-        """One phase, after which `classes` classes are known and at most `capacity` clips are kept.
+        """Learn one phase, after which `classes` classes are known and at most `capacity` clips are kept.
 
-        `base` is the weights of a base phase that was trained on these clips with the same settings.
+        If a base phase was already trained on these clips with the same settings, `base` holds its weights.
         """
         self._learn(clips.to(self.device), classes, capacity, base)
         self.phase += 1
@@ -52,25 +55,27 @@ class Learner(ABC, Generic[S]):
 
     @contextmanager
     def seeded(self, purpose: str) -> Iterator[None]:
-        """Random numbers that depend only on the seed, the phase and their purpose, so resuming is exact."""
+        """Make random numbers depend only on the seed, the phase and `purpose`, so that a resumed run is the same."""
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(derive_seed(self.seed, self.phase, purpose))
             yield
 
     @abstractmethod
-    def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None: ...
+    def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None:
+        """Do the work of `learn`, with the clips already on `device`."""
 
     @abstractmethod
     def scores(self, clips: Clips) -> Tensor:
-        """[clips, classes] for clips on `device`; the highest is the prediction."""
+        """Scores of shape [clips, classes], for clips on `device`. A clip's highest score is its prediction."""
 
     @abstractmethod
     def weights(self) -> Tensors:
-        """What predicting needs."""
+        """The tensors that `scores` needs, by name. They are saved after each phase."""
 
     def carried(self) -> Tensors:
-        """What else the next phase needs."""
+        """Any other tensors that the next phase needs, such as exemplars."""
         return {}
 
     @abstractmethod
-    def restore(self, weights: Tensors, carried: Tensors) -> None: ...
+    def restore(self, weights: Tensors, carried: Tensors) -> None:
+        """Go on from a saved phase, given what `weights` and `carried` returned after it."""

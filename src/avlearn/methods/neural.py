@@ -22,30 +22,41 @@ S = TypeVar("S", bound=Training)
 
 
 def class_means(features: Tensor, labels: Tensor, classes: int) -> Tensor:
-    """[classes, width]; zero for a class with no rows."""
+    """Each class's mean feature, as [classes, width]. It is zero for a class with no rows."""
     sums = features.new_zeros(classes, features.shape[1]).index_add_(0, labels, features)
     return sums / labels.bincount(minlength=classes).clamp(min=1)[:, None]
 
 
 class NeuralLearner(Learner[S]):
+    """A method that trains the shared network. It has the training loop, so a subclass needs only a `loss`.
+
+    Attributes:
+        model: The network that is being trained. Calling it on `Clips` gives an `Output`.
+        old_model: A frozen copy of the network, as the previous phase left it.
+        old_classes: How many classes `old_model` knows.
+    """
+
     model: Classifier
-    old_model: Classifier  # frozen as the last phase left it
-    old_classes = 0  # how many classes `old_model` knows
+    old_model: Classifier
+    old_classes = 0
 
     def loss(self, batch: Clips) -> Tensor:
-        """The loss of an incremental phase."""
+        """The loss on one batch, in every phase after the base phase."""
         return self.base_loss(batch)
 
     def base_loss(self, batch: Clips) -> Tensor:
-        """Eq. 2 of the HAD paper. A built-in method that overrides this has `shares_base = False`."""
+        """The loss on one batch in the base phase: plain cross-entropy, which is Eq. 2 of the HAD paper.
+
+        A built-in method that overrides this must have `shares_base = False` in its settings.
+        """
         return cross_entropy(self.model(batch).logits, batch.labels)
 
     def before_phase(self, clips: Clips, capacity: int) -> Clips:
-        """The clips to run the epochs over, given the phase's own. The head has already grown."""
+        """Return the clips to train on, given the phase's own. The head already has rows for the new classes."""
         return clips
 
     def after_phase(self, clips: Clips, capacity: int) -> None:
-        """Keep what later phases need of the phase's own clips."""
+        """Keep whatever later phases need from this phase's own clips, such as up to `capacity` exemplars."""
 
     @classmethod
     def trains_plain_base(cls) -> bool:
@@ -83,6 +94,7 @@ class NeuralLearner(Learner[S]):
             self.model.head.start_from_similar(class_means(probabilities, clips.labels, classes)[self.old_classes :])
 
     def parameter_groups(self) -> list[dict[str, Any]]:
+        """The parameters that Adam trains, in groups that may each have their own learning rate."""
         return [{"params": list(self.model.parameters())}]
 
     def _fit(self, clips: Clips) -> None:

@@ -16,7 +16,11 @@ S = TypeVar("S", bound=ReplaySettings)
 
 
 class Rehearsal(NeuralLearner[S]):
-    """Keeps exemplars in equal shares of a fixed total, or a fixed number a class."""
+    """A method that keeps exemplars: either equal shares of a fixed total, or a fixed number for each class.
+
+    Attributes:
+        memory: The exemplars, or None before any have been chosen.
+    """
 
     memory: Clips | None = None
 
@@ -30,7 +34,7 @@ class Rehearsal(NeuralLearner[S]):
         return refill(pool, new, total // self.model.head.classes if share is None else share, select)
 
     def memory_rows(self) -> Tensor:
-        """A random batch of the exemplars."""
+        """The row numbers of a random batch of exemplars."""
         assert self.memory
         return torch.randperm(len(self.memory), device=self.device)[: self.settings.batch_size]
 
@@ -47,7 +51,7 @@ class Rehearsal(NeuralLearner[S]):
 
 
 class MixedRehearsal(Rehearsal[S]):
-    """As iCaRL: exemplars are shuffled in with the new clips, and new ones are chosen after the phase."""
+    """Shuffles the exemplars in with the new clips, as iCaRL does. New exemplars are chosen after each phase."""
 
     def before_phase(self, clips: Clips, capacity: int) -> Clips:
         return clips + self.memory if self.memory else clips
@@ -57,7 +61,10 @@ class MixedRehearsal(Rehearsal[S]):
 
 
 class BalancedRehearsal(Rehearsal[S]):
-    """As CCIL: the memory is filled before a phase, new classes included, and is drawn from at every step."""
+    """Keeps a memory in which old and new classes are equally common, as CCIL does.
+
+    The new classes' exemplars are chosen before each increment. `loss` draws from the memory with `memory_batch`.
+    """
 
     def before_phase(self, clips: Clips, capacity: int) -> Clips:
         if self.phase:
@@ -69,5 +76,6 @@ class BalancedRehearsal(Rehearsal[S]):
             self.remember(clips, capacity)
 
     def memory_batch(self) -> Clips:
+        """A random batch of exemplars, of up to `batch_size` clips."""
         assert self.memory
         return self.memory[self.memory_rows()]

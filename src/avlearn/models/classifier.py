@@ -15,9 +15,18 @@ BLOCK_CLIPS = 512
 
 
 class Output(NamedTuple):
-    logits: Tensor  # [clips, classes]
-    video: Tensor  # [clips, width]
-    snippets: Tensor  # [clips, modalities, snippets, width]; from an LSTM, [clips, streams, segments, width]
+    """What the network gives for a batch of clips.
+
+    Attributes:
+        logits: The classes' scores, of shape [clips, classes].
+        video: The one vector that sums up each clip, of shape [clips, width].
+        snippets: The features before they are pooled over time, of shape [clips, modalities, snippets, width].
+            From an LSTM, the shape is [clips, streams, segments, width].
+    """
+
+    logits: Tensor
+    video: Tensor
+    snippets: Tensor
 
 
 class Standardizer(nn.Module):

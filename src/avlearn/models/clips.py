@@ -31,10 +31,19 @@ def feature_streams(backbones: dict[str, dict[str, Any]], any_sound: bool) -> li
 
 @dataclass(frozen=True)
 class Clips:
-    features: dict[str, Tensor]  # stream name: float16 [clips, snippets, width]
+    """Clips as a method sees them. Index them to pick rows, and join two sets with `+`.
+
+    Attributes:
+        features: For each stream's name, float16 features of shape [clips, snippets, width].
+        has_sound: Whether each clip has sound.
+        labels: Each clip's class, numbered in the order of learning.
+        groups: A number for each clip. Clips with equal numbers are related, and are held out together.
+    """
+
+    features: dict[str, Tensor]
     has_sound: Tensor
     labels: Tensor
-    groups: Tensor  # clips with equal numbers are related, and are held out together
+    groups: Tensor
 
     def __len__(self) -> int:
         return len(self.labels)

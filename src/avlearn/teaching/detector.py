@@ -39,6 +39,8 @@ class DetectorDescription(Inputs):
 
 @dataclass
 class Detector:
+    """Finds one label in videos. The workflow makes it as `models/<dataset>_detection`, and `predict` takes it."""
+
     description: DetectorDescription
     arrays: dict[str, Arrays]  # by cue
 
@@ -69,7 +71,7 @@ class Detector:
         return cls(description, dict(zip((cue.name for cue in cues), arrays, strict=True)))
 
     def probability(self, timelines: Arrays, has_sound: bool) -> float:
-        """For one clip or window, given its steps under each backbone's name."""
+        """The probability that one clip or window is positive, given its timelines by backbone name."""
         description, scores = self.description, []
         for cue in description.cues:
             state, raw = self.arrays[cue.name], np.nan
@@ -80,11 +82,13 @@ class Detector:
         return float(expit(description.slope * score + description.offset))
 
     def save(self, path: PathLike) -> None:
+        """Write the detector as one safetensors file."""
         flat = {f"{cue}.{key}": value for cue, arrays in self.arrays.items() for key, value in arrays.items()}
         write_model(path, "detector", self.description.model_dump_json(), flat)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
+        """Read a detector's file, without running any code from it. Raises `UserError` if it is not valid."""
         header, flat = read_model(path, "detector")
         arrays: dict[str, Arrays] = {}
         for name, value in flat.items():

@@ -19,10 +19,19 @@ from avlearn.models.clips import Clips, FeatureStream
 class IncrementalRidge(ClassifierMixin, BaseEstimator):
     """A classifier that takes new classes at any time and keeps no samples.
 
-    X is [samples, features] or [samples, time, features]. `stream_widths` divides the features into
-    consecutive streams, one a backbone, which `stream_weights` weighs. Parameters left as None are chosen
-    by cross-validation on the first samples; `settings_` holds them, in a form that `set_params` takes.
-    With them fixed, `decision_function` does not depend on how the samples were divided among calls.
+    `X` has the shape [samples, features] or [samples, time, features]. Settings that are left as None are chosen
+    by cross-validation on the first samples. With the settings fixed, `decision_function` does not depend on how
+    the samples were divided among calls of `partial_fit`.
+
+    Args:
+        stream_widths: Divides the features into consecutive streams, such as one for each backbone, which are scaled
+            separately. By default they are all one stream.
+        normalize: What is done to each time step: `sqrt` (signed square roots, then unit length), `unit` or `none`.
+        pooling: How the time steps are pooled: `mean`, `max` or `mean_std`.
+        random_features: How many random Fourier features to add, which approximate a Gaussian kernel.
+        bandwidth: That kernel's bandwidth.
+        stream_weights: How much each stream counts.
+        penalty: The ridge penalty.
     """
 
     classes_: np.ndarray
@@ -55,7 +64,10 @@ class IncrementalRidge(ClassifierMixin, BaseEstimator):
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
-        """Learn more samples, of known classes or new ones. `classes` is optional; an unseen one has no chance."""
+        """Learn more samples, of known classes or new ones.
+
+        `classes` may list classes that have no samples yet. They have a probability of 0 until they get some.
+        """
         first = not hasattr(self, "learner_")
         features, labels = validate_data(
             self, X, y, reset=first, allow_nd=True, dtype=[np.float64, np.float32, np.float16]
@@ -76,19 +88,22 @@ class IncrementalRidge(ClassifierMixin, BaseEstimator):
 
     @property
     def settings_(self) -> dict[str, Any]:
+        """The settings in use, chosen ones included, in a form that the constructor and `set_params` take."""
         settings = self.learner_.settings.model_dump(exclude=set(MethodSettings.model_fields))
         return settings | {"stream_weights": tuple(settings["stream_weights"].values())}
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """[samples, classes]; for two classes, the second's lead."""
+        """Scores of shape [samples, classes]. With two classes, each sample's second score minus its first."""
         scores = self._scores(X).numpy()
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Calibrated probabilities of shape [samples, classes], in the order of `classes_`."""
         scores = self._scores(X)
         return self.calibration_.probabilities(scores, Ridge.usual_sharpness).numpy()
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """The likeliest class of each sample."""
         best = self._scores(X).argmax(1).numpy()
         return np.asarray(self.classes_[best])
 

@@ -1,4 +1,4 @@
-"""Class folders or a clip table in, a model out."""
+"""`learn`, which teaches a model from class folders or a clip table."""
 
 import copy
 import logging
@@ -43,11 +43,25 @@ def learn(
     threads: int | None = None,
     weights_dir: PathLike = "weights",
 ) -> Model:
-    """Learn the clips in `folder`, and save the model to `output` if it is given.
+    """Teach a model the clips in `folder`, and return it. Unreadable videos are logged and left out.
 
-    `folder` has a subfolder for each class or a `clips.csv`, or is itself a clip table. A new model uses `method`
-    (ridge), its `settings`, and `features` (light). With `start_from`, the old model's choices hold, and it learns
-    the clips that it has not been taught, of new classes or known ones. Unreadable videos are logged and left out.
+    Args:
+        folder: A folder with a subfolder for each class, a folder with a `clips.csv`, or a clip table.
+        output: The file to save the model to, if it is to be saved.
+        start_from: A model to add to, or its file. It keeps its method, features, settings and seed, and learns only
+            the clips that it has not been taught. A `Model` that is given here is copied, and stays unchanged.
+        method: `ridge` (the default), or a method that keeps exemplars, such as `had`.
+        features: A preset of backbones (`light` by default), or backbones by stream as in the config.
+        settings: The method's settings, such as `{"epochs": 20}`.
+        memory: How many exemplars to keep in all. The default is 10 for each class.
+        seed: The seed of the method's random choices. The default is 0.
+        overwrite: Whether to replace `output` if it exists and is not the file that `start_from` names.
+        device: `auto`, `cpu` or `cuda`.
+        threads: How many cores to use. The default is all of them.
+        weights_dir: A folder that is searched for the backbones' weights before anything is downloaded.
+
+    Raises:
+        UserError: If the data or an option is wrong. The message says what to change.
     """
     compute = Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
     choices, chosen_device = Choices(method, features, settings, memory, seed), choose_devices(compute.device)[0]
@@ -73,7 +87,7 @@ def learn(
 
 
 def _check_output(output: Path, may_replace: bool) -> None:
-    """Before the slow part, so that a wrong path costs nothing."""
+    """Check that the model can be saved before the slow work starts, so that a wrong path costs nothing."""
     if output.is_dir():
         raise UserError(f"{output} is a folder. A model is one file: give it a name.")
     if output.exists() and not may_replace:

@@ -26,7 +26,7 @@ Taught = dict[str, list[str]]  # by label, the clips that a model has learnt
 
 
 def taught_as(clip_id: str) -> str:
-    """A clip's content and span. It is the same clip under a later revision of the decoder."""
+    """A clip's id without the decoder's revision, so that a model still knows the clip after an upgrade."""
     return clip_id.partition("#r=")[0]
 
 
@@ -63,6 +63,8 @@ class _Header(BaseModel):
 
 @dataclass
 class Model:
+    """A classifier from `learn` or from the workflow. Give it to `predict`, or to `learn` as `start_from`."""
+
     description: Description
     learner: Learner[Any]
     calibration: Calibration
@@ -70,16 +72,18 @@ class Model:
 
     @property
     def classes(self) -> list[str]:
+        """The names of the classes that the model knows, in the order in which it learnt them."""
         return self.description.classes
 
     def probabilities(self, clips: Clips) -> torch.Tensor:
-        if not self.description.has_heard:  # what it would make of sound is untrained
+        if not self.description.has_heard:  # it has never been trained on sound, so it must ignore any
             silence = {s.name: torch.zeros(len(clips), SNIPPETS, s.width).half() for s in self.learner.streams}
             clips = Clips(silence | clips.features, torch.zeros_like(clips.has_sound), clips.labels, clips.groups)
         scores = self.learner.scores(clips.to(self.learner.device))
         return self.calibration.probabilities(scores, self.learner.usual_sharpness).cpu()
 
     def save(self, path: PathLike) -> None:
+        """Write the model as one safetensors file, which replaces an existing file only when it is complete."""
         learner = self.learner
         header = _Header(
             description=self.description,
@@ -99,6 +103,7 @@ class Model:
 
     @classmethod
     def load(cls, path: PathLike, device: torch.device = CPU) -> Self:
+        """Read a model's file, without running any code from it. Raises `UserError` if it is not a valid model."""
         text, arrays = read_model(path, "classifier")
         tensors = {name: torch.from_numpy(values) for name, values in arrays.items()}
         try:

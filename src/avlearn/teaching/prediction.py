@@ -1,4 +1,4 @@
-"""Videos in, labels with probabilities out."""
+"""`predict`, which gives videos their labels and probabilities."""
 
 import math
 import os
@@ -31,16 +31,27 @@ GROUP_SIZES = (8, 32, 128, 512)
 
 @dataclass(frozen=True)
 class Prediction:
-    """One video, or one window of a long one. If it could not be read, `error` says why and there is no label."""
+    """The answer for one video, or for one window of a long video.
+
+    Attributes:
+        video: The video's path.
+        label: The predicted class, or None if the video could not be read.
+        scores: Every class's probability, from the highest to the lowest.
+        start: Where the window starts in the video, in seconds.
+        end: Where it ends.
+        error: Why the video could not be read, or None if it was read.
+        timeline: From a detector, the `start`, `end` and `score` of every window.
+        segments: From a detector, the stretches in which it found its label, in the same form.
+    """
 
     video: str
     label: str | None = None
-    scores: dict[str, float] = field(default_factory=dict)  # every class's probability, highest first
+    scores: dict[str, float] = field(default_factory=dict)
     start: float = 0.0
     end: float | None = None
     error: str | None = None
-    timeline: "list[Span] | None" = None  # from a detector: every window's score
-    segments: "list[Span] | None" = None  # and where the positive label was found
+    timeline: "list[Span] | None" = None
+    segments: "list[Span] | None" = None
 
 
 def predict(
@@ -53,11 +64,23 @@ def predict(
     threads: int | None = None,
     weights_dir: PathLike = "weights",
 ) -> Iterator[Prediction]:
-    """Predictions for videos, folders of frames, folders of either, and clip tables, in order and as they are ready.
+    """Label videos, and give the predictions in order, each as soon as it is ready.
 
-    A video longer than those the model was made from is cut into windows of about their usual length.
-    `window` sets that length in seconds instead, and 0 keeps every video whole. A classifier gives a
-    prediction a window. A detector gives one a video, with the `segments` that reach `threshold`.
+    A video that is longer than those the model was made from is cut into windows of about their usual length.
+    A `Model` gives a prediction for each window, and a `Detector` gives one for each video. A video that cannot be
+    read raises nothing: its prediction has an `error`.
+
+    Args:
+        model: A model, a detector, or the file of either.
+        videos: One or more videos, folders of frames, folders of either, or clip tables.
+        window: The length of a window in seconds, in place of the usual one. With 0, every video is kept whole.
+        threshold: For a detector, the lowest probability that counts as finding its label.
+        device: `auto`, `cpu` or `cuda`.
+        threads: How many cores to use. The default is all of them.
+        weights_dir: A folder that is searched for the backbones' weights before anything is downloaded.
+
+    Raises:
+        UserError: If the model or an option is wrong. The message says what to change.
     """
     if window and not MIN_WINDOW_SECONDS <= window < math.inf:
         raise UserError(f"A window is at least {MIN_WINDOW_SECONDS:g} s long, or 0 for whole videos.")
@@ -124,7 +147,7 @@ def _by_video(
 
 
 def _window_length(inputs: Inputs, seconds: float, window: float | None) -> float | None:
-    """None for a video that is taken whole."""
+    """The length of this video's windows in seconds, or None if it is taken whole."""
     if window == 0 or (window is None and grid_seconds(seconds) <= inputs.longest_seconds):
         return None
     return window or max(inputs.typical_seconds, MIN_WINDOW_SECONDS)

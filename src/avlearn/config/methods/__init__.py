@@ -13,7 +13,7 @@ HeadInit = Literal["class_means", "similar", "random"]
 
 
 class MethodSettings(Section):
-    """What every method can be given."""
+    """The settings that every method takes: which `modality` and which `streams` it reads."""
 
     # Settings that are part of the method's definition, and that the config's `training` leaves alone.
     own: ClassVar[tuple[str, ...]] = ()
@@ -25,7 +25,7 @@ class MethodSettings(Section):
 
 
 class Training(MethodSettings):
-    """The network and its optimiser. Methods that agree on these share their base phase."""
+    """The settings of the network and its optimiser. Methods that agree on these share their base phase."""
 
     shares_base: ClassVar[bool] = True
 
@@ -43,6 +43,8 @@ class Training(MethodSettings):
 
 
 class ReplaySettings(Training):
+    """The settings of a method that keeps exemplars: those of `Training`, `exemplars` and `exemplars_per_class`."""
+
     exemplars: Literal["random", "herding"] = "random"
     exemplars_per_class: PositiveInt | None = None  # None divides the dataset's `memory` among the classes
 

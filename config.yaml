@@ -1,7 +1,10 @@
-# Every key is optional. A commented line shows a key's default; docs/configuration.md has the details.
-# A dataset may override any key but datasets, variants and compute. A key set here overrides a built-in dataset's.
+# Every key is optional, and a commented line shows a key's default. In avlearn's manual, docs/configuration.md has the
+# details, and docs/glossary.md explains the terms.
+# A dataset's entry may override any key except datasets, variants and compute. A key that you set at the top level also
+# overrides a built-in dataset's own value.
 
-# Backbones: a preset, or a model (or a list of them) for each of audio, image, video, patch, focal and flow.
+# The backbones, which are the pretrained networks that turn each snippet (a tenth of a clip) into features.
+# Name a preset, or a model (or a list of them) for each of audio, image, video, patch, focal and flow.
 #   light   Whisper-tiny and ResNet-18, two frames a snippet
 #   strong  Whisper-base, SigLIP-base and DINOv2-base, one frame a snippet
 #   paper   VGGish, ResNet-152 and R(2+1)D-18, as in the HAD paper
@@ -10,10 +13,12 @@
 # The built-in datasets default to their paper's preset, and others to:
 # features: light
 
+# The methods to compare. Each is trained once for each seed.
 # methods: [finetune, had, ridge, joint]
 # seeds: [0]
 
-# For the three-stream paper's baselines and studies. Other methods divide a dataset's `memory`.
+# How many old clips (exemplars) the three-stream paper's baselines and studies keep for each class.
+# Other methods divide a dataset's `memory` among the classes instead.
 # exemplars_per_class: 5
 
 # Keep decoded frames (12 MB or more a clip), so that a new backbone need not decode again.
@@ -22,12 +27,13 @@
 # Stop before training if more than this share of a dataset's files cannot be read.
 # max_unreadable: 0.2
 
-# Built in, under data/: ave, avk100, avk200, avk400, extra_avk, kinetics400, ucf101, hmdb51 and mediaeval2015.
+# These datasets are built in, and are looked for under data/:
+# ave, avk100, avk200, avk400, extra_avk, kinetics400, ucf101, hmdb51 and mediaeval2015.
 # To use a copy elsewhere, write `avk100: {root: /path/to/kinetics}` here.
 datasets:
   # mine:
   #   root: data/mine       # required
-  #   layout: folders       # folders, table, kinetics, ave, vggsound, ucf101, hmdb51 or liris
+  #   layout: folders       # folders, table, kinetics, kinetics600_new, ave, vggsound, ucf101, hmdb51 or liris
   #   table: clips.csv      # for the table layout, under the root: path, label; optional split, group, start, end
   #   annotations: null     # the folder of the official lists, if it is not under the root
   #   fold: 1               # which official split of ucf101 or hmdb51
@@ -39,17 +45,17 @@ datasets:
   #     test: 0.25
   #     seed: 0
   #     ignore_given: false
-  #   base_classes: null    # null for about half
-  #   phases: null          # increments that a run without a target builds; null for up to 5
-  #   memory: null          # exemplars in all; null for 10 a class
-  #   class_order: 1993     # a seed, per_seed, or a list of every class
+  #   base_classes: null    # classes in the first phase; null for about half
+  #   phases: null          # how many phases follow it, unless a target says; null for up to 5
+  #   memory: null          # how many old clips a method may keep in all; null for 10 a class
+  #   class_order: 1993     # the order of learning: a seed, per_seed, or a list of every class
   #   positive: null        # a label to detect, in place of learning classes in phases
   #   note: ""              # shown with the results
 
 # The network and its optimiser. Built-in datasets and three-stream methods have defaults of their own.
 training:
   # network: attention      # attention, ts_lstm or chunked_lstm
-  # segments: 6             # of the LSTMs
+  # segments: 6             # how many parts the LSTM networks divide a clip into
   # head: cosine            # cosine, linear or proxies
   # head_init: class_means  # class_means, similar or random
   # standardize: true       # centre and scale each stream by the base phase's training clips
@@ -60,14 +66,14 @@ training:
   # learning_rate: 0.00003
   # batch_size: 16
   # epochs: 10
-  # min_steps: 30           # a phase with few clips gets more epochs
+  # min_steps: 30           # a phase with few clips gets more epochs, until it has this many steps
 
-# For datasets with a `positive` label (docs/detection.md).
+# For datasets with a `positive` label (docs/detection-system.md).
 detection:
-  # words: 4096             # audio words; fewer if there is little sound
-  # gaussians: 256          # of the Fisher vectors; likewise
-  # rounds: 10              # of Negative Bootstrap
-  # bags: 5                 # of positive examples, at most
+  # words: 4096             # the size of the vocabulary of sounds; smaller if there is little sound
+  # gaussians: 256          # the same for the Fisher vectors
+  # rounds: 10              # SVMs for each bag, each against the negatives that are hardest so far
+  # bags: 5                 # the positive examples are divided into bags, and at most this many are used
   # bag_size: 500
   # costs: [1, 0.1, 10]     # the SVMs' C, chosen for each run on validation clips
   # smoothing: 3            # frames or segments in the moving average
@@ -79,7 +85,7 @@ variants:
 
 compute:
   # device: auto            # auto, cpu or cuda
-  # precision: auto         # auto tries 16 bits and keeps them at cosine 0.999; or float32
+  # precision: auto         # float32, or auto to use 16 bits where they give nearly the same features
   # batch_clips: 2000       # clips in one extraction job
   # weights_dir: weights    # searched before anything is downloaded
   # mirror: null            # a server that has the datasets' archives at their usual paths

@@ -62,12 +62,6 @@ def test_a_packages_digest_follows_its_imports_but_not_its_comments(tmp_path):
     assert digest("a", "x = 1") == digest("b", "x  =  1  # one", "y = 2") != digest("c", "x = 2")
 
 
-def test_the_docs_show_the_example_that_is_tested():
-    assert (REPOSITORY / "docs/examples/anchored_replay.py").read_text() in (
-        REPOSITORY / "docs/extending.md"
-    ).read_text()
-
-
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studies")

@@ -23,7 +23,7 @@ class UnitMean:
 
     @property
     def typical_weight(self) -> float:
-        """One over Kish's effective number of units."""
+        """The weight of a typical unit, which is one over Kish's effective number of units."""
         return float(self.weights @ self.weights)
 
     def joined_by(self, values: list[float], weight: float) -> tuple[float, float]:
@@ -65,6 +65,6 @@ def difference_interval(sample: UnitMean) -> tuple[float, float]:
 
 
 def rounded_outwards(interval: Sequence[float], digits: int = 2) -> tuple[float, float]:
-    """To the nearest digit, 99.97 to 100 would read 100.0 to 100.0."""
+    """Round the ends away from each other. Rounded to the nearest, 99.97 to 100 would read 100.0 to 100.0."""
     low, high = np.round(np.multiply(interval, 10**digits), 6)  # 0.29 × 100 is just under 29
     return float(np.floor(low)) / 10**digits + 0.0, float(np.ceil(high)) / 10**digits + 0.0

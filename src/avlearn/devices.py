@@ -32,7 +32,7 @@ def _usable_gpus() -> list[torch.device]:
 
 @cache
 def _passed_over() -> str | None:
-    """Why a card that is there goes unused, with the cure."""
+    """A message that says why a GPU in this machine goes unused, and how to mend that."""
     return None if nvidia.is_hidden() or _usable_gpus() else nvidia.diagnose()
 
 

@@ -18,7 +18,7 @@ SCRATCH, REMOVED = "." + "[0-9a-f]" * 8 + ".*", "removed"
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 KERNEL = _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else socket.gethostname()
-# The same for the processes that can see each other: not those of another node, or of another container.
+# An id that processes share if they can see each other. It differs on another node, and in another container.
 MACHINE = digest(KERNEL, os.path.realpath("/proc/self/ns/pid").rpartition("/")[2])[:8]
 
 
@@ -49,7 +49,7 @@ def _delete(path: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    """Renamed first, so that neither a reader nor a kill finds half a folder under its name."""
+    """Remove `path`. It is renamed first, so that a half-deleted folder is never left under its name."""
     with suppress(FileNotFoundError):
         _delete(path.rename(scratch_name(path.with_name(REMOVED))))
 
@@ -81,7 +81,7 @@ def atomic(path: Path, first_wins: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
-    """Unlike the standard library's, one that a killed process leaves is removed when the next is made."""
+    """A temporary folder. If a killed process leaves one behind, it is removed when the next one is made."""
     sweep(parent := Path(tempfile.gettempdir()), "avlearn")
     (folder := scratch_name(parent / "avlearn")).mkdir(0o700)
     try:

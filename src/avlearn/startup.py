@@ -8,7 +8,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def lasting_objects() -> Iterator[None]:
-    """For making objects that live until the end. A fifth of torch's import and exit goes to searching its own."""
+    """Keep the garbage collector away from the objects made in this block, which must live until the program ends.
+
+    Otherwise a fifth of the time of importing torch and exiting goes on searching torch's objects for garbage.
+    """
     gc.disable()
     try:
         yield

@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 STALL_MINUTES, LOOKS = 30, 60
-# More processor time than idle threads take in that long.
+# A job is computing if it has used this much processor time since its last report. Idle threads use less.
 WORK_SECONDS = 0.5
 
 _stepped = threading.Event()
@@ -38,7 +38,7 @@ def _under_way(kind: list[Any], entry: object = None) -> Iterator[None]:
 
 
 def waiting() -> AbstractContextManager[None]:
-    """For a wait that has a limit of its own, or that is for another job."""
+    """Do not count this block as a hang. Use it for a wait that has its own limit, or that is for another job."""
     return _under_way(_waits)
 
 
@@ -52,7 +52,10 @@ def stall_minutes() -> float:
 
 
 def steps(items: Iterable[T]) -> Iterator[T]:
-    """For a loop of short steps. Elsewhere any computing is progress; here only a step is, as a stuck GPU spins."""
+    """Count only finished steps as progress during this loop.
+
+    Elsewhere any computing counts, but a job that waits for a stuck GPU keeps its processor busy too.
+    """
     with _under_way(_loops):
         for item in items:
             _stepped.set()

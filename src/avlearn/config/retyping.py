@@ -24,7 +24,7 @@ KINDS = {"bool": "a truth value", "int": "a number", "float": "a number", "times
 def _scalars(node: yaml.Node, key: str, seen: set[int]) -> Iterator[tuple[yaml.ScalarNode, bool]]:
     """Each scalar under `key`, and whether text is meant."""
     if isinstance(node, yaml.ScalarNode):
-        yield node, key in TEXT_KEYS and key != "class_order"  # alone, that is a seed
+        yield node, key in TEXT_KEYS and key != "class_order"  # a single value there is a seed, not a label
     elif id(node) not in seen:  # an alias can make a loop
         for item in node.value:
             if isinstance(node, yaml.SequenceNode):
@@ -35,7 +35,7 @@ def _scalars(node: yaml.Node, key: str, seen: set[int]) -> Iterator[tuple[yaml.S
 
 
 def _own_settings(document: yaml.Node) -> Iterator[tuple[str, yaml.Node]]:
-    """Another workflow, with this one as a module, has keys of its own in the same file."""
+    """Find avlearn's settings in a file that may also have those of a workflow that uses avlearn as a module."""
     for key, value in document.value if isinstance(document, yaml.MappingNode) else []:
         if key.value == "avlearn":
             yield from _own_settings(value)

@@ -17,7 +17,7 @@ def takes(annotation: Any, kind: type) -> bool:
 
 
 def _check_type(key: str, annotation: Any, value: Any) -> None:
-    """Pydantic would take `yes` for the number 1."""
+    """Refuse values that pydantic would silently convert, such as `yes` for the number 1."""
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, bool | date) and not takes(annotation, type(item)):
             if takes(annotation, str):

@@ -17,7 +17,7 @@ SAMPLED_FILES = 25
 
 
 def clip_files(files: DatasetFiles) -> list[str]:
-    """What published lists name: the videos, in one form each, or the arrays of the first `npy` folder."""
+    """The files that a published list can refer to: one for each video, or those of the first `npy` folder."""
     if files.npy:
         return find_videos(array_folder(files, files.array_folders[0][1]), ARRAYS)
     found = scan(files.folder)

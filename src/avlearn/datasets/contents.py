@@ -24,7 +24,7 @@ def _saved(root: Path, file: Path) -> dict[str, list[Any]]:
 
 
 def _known(root: Path, stamps: dict[str, Stamp], cache: Path | None) -> dict[str, list[Any]]:
-    """From the dataset's cache, then from those of other datasets with this root."""
+    """The digests that are already known, from this dataset's cache or that of another with the same root."""
     known: dict[str, list[Any]] = {}
     for file in dict.fromkeys([cache, *cache.parent.glob("[!.]*.json")]) if cache else []:
         if len(known) < len(stamps):

@@ -37,7 +37,7 @@ def stamp(path: str | os.PathLike[str]) -> Stamp | None:
 
 
 def check_unchanged(path: str, indexed: Stamp) -> None:
-    """What is made of a file that changed since it was hashed must not be stored under its old content's digest."""
+    """Raise if a file has changed since it was hashed, so that nothing is stored under its old content's digest."""
     if stamp(path) != tuple(indexed):
         raise UserError(f"{path} changed while it was being read. Run the command again.")
 

@@ -70,7 +70,7 @@ def read_sheet(path: Path, required: tuple[str, ...]) -> Sheet:
 
 
 def _parse(path: Path, lines: list[str], delimiter: str) -> Iterator[_Row]:
-    """Leniently, as the delimiter may be the wrong one, and a title need not be CSV."""
+    """Parse the rows leniently, as the delimiter may be the wrong one, and a title need not be CSV."""
     reader, done = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
     try:
         for cells in reader:
@@ -103,7 +103,10 @@ def _check_quotes(row: _Row, delimiter: str, width: int) -> None:
 
 
 def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
-    """Two stray quotes make valid CSV. Unlike prose, the rows between them have paths or unspaced delimiters."""
+    """Whether a quoted cell has swallowed whole rows, as happens between two stray quotes.
+
+    Unlike prose, such rows contain paths, or delimiters with no space after them.
+    """
     pieces = [piece.strip() for piece in re.split(rf"[\n{delimiter}]", cell)]
     has_path = any("://" not in piece and stem(piece) != piece for piece in pieces)
     return has_path or len(re.findall(rf"[{delimiter}](?! )", cell)) >= width - 1

@@ -1,4 +1,4 @@
-"""The clips that paths stand for when they are to be labelled."""
+"""Turning the paths that are given to `predict` into clips."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def sources_in(paths: Iterable[PathLike]) -> Iterator[Source]:
-    """A folder that holds no clips stands for itself, and may be a folder of frames."""
+    """The clips of these videos, tables and folders. A folder with no clips in it is tried as a folder of frames."""
     for given in (os.fspath(path) for path in paths):
         if suffix(given) in ("csv", "tsv") and Path(given).is_file():
             surveyed = table.survey(files := files_at(Path(given)), required=("path",))

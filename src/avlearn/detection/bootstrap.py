@@ -10,7 +10,10 @@ BLOCK_ROWS = 256
 
 
 def linear_svm(positives: np.ndarray, negatives: np.ndarray, cost: float) -> np.ndarray:
-    """Its weights, then its bias. With far more dimensions than examples, the Gram matrix is the quick way."""
+    """Train an SVM, and return its weights followed by its bias.
+
+    With far more dimensions than examples, it is quickest to train on the Gram matrix.
+    """
     examples = np.concatenate([positives, negatives], dtype=np.float32)
     svm = SVC(C=cost, kernel="precomputed").fit(examples @ examples.T, np.arange(len(examples)) < len(positives))
     return np.append(svm.dual_coef_[0].astype(np.float32) @ examples[svm.support_], svm.intercept_).astype(np.float32)

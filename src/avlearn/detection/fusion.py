@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold
 from avlearn.detection.cues import Cue
 from avlearn.detection.ranking import average_precision, ranked
 
-# What one cue's weight is tried at, the others sharing the rest as before.
+# The values that are tried for one cue's weight. The other cues share the rest in their present proportions.
 TRIED_WEIGHTS = np.linspace(0, 1, 11)
 SWEEPS, FOLDS = 10, 5
 
@@ -41,7 +41,10 @@ class Validation:
 
 
 def coordinate_ascent(clips: Validation, start: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1, changed one at a time while that raises the average precision. Zeros stay out."""
+    """Weights that sum to 1, changed one at a time while that raises the average precision.
+
+    A cue that starts with a weight of 0 keeps it.
+    """
     weights, best = start, clips.precision_of(fused(clips.scores, start))
     for _ in range(SWEEPS):
         before = best

@@ -37,7 +37,7 @@ def validation_folds(view: FeatureView, is_positive: np.ndarray, seed: int) -> l
 
 
 def tie_order(view: FeatureView) -> np.ndarray:
-    """By content digest, since names and row numbers give labels away."""
+    """An order for breaking ties. It goes by content digest, since names and row numbers give labels away."""
     return np.unique(view.column("id"), return_inverse=True)[1]
 
 

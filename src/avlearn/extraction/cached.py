@@ -1,4 +1,4 @@
-"""A clip's road outside a working directory: its digest, what the user's cache lacks of it, and its features."""
+"""Extraction for `learn` and `predict`: hash each clip, and compute the features that the user's cache lacks."""
 
 import sys
 import time
@@ -38,7 +38,11 @@ class Hashed(NamedTuple):
 
     @property
     def id(self) -> str:
-        """Under the decoder's latest revision, so that no clip has to be opened to tell which one it needs."""
+        """The clip's id in the cache.
+
+        It always carries the decoder's latest revision, because finding the revision that a clip needs would mean
+        opening it.
+        """
         return Clip("", "", start=self.source.start, end=self.source.end, content=self.content, revision=REVISION).id
 
 
@@ -79,14 +83,14 @@ class CachedExtraction:
         self._stack, self._lengths = ExitStack(), _Unsaved(self._cache, [LENGTH], [])
         self._embedders: dict[tuple[str, ...], tuple[Embedder, _Unsaved]] = {}
         self.precisions: dict[str, set[str]] = defaultdict(set)  # by backbone id, of the features given so far
-        self.disk_errors: dict[str, OSError] = {}  # by path; unlike damage, they may pass
+        self.disk_errors: dict[str, OSError] = {}  # by path; unlike damage, these may be temporary
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         with self._stack:
-            # Predictions that a program left unfinished are closed when Zarr's thread has already ended.
+            # If a program leaves predictions unfinished, this runs at exit, when Zarr's thread has already ended.
             for unsaved in [self._lengths, *(own for _, own in self._embedders.values())] * (not sys.is_finalizing()):
                 unsaved.save()
 

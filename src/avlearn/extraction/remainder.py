@@ -31,7 +31,7 @@ class Remainder:
         self.sources = [Source(files[0][0], *span) for files, span in zip(self.files, spans, strict=True)]
 
     def precisions(self) -> dict[str, list[str]]:
-        """By backbone, that of the latest rows, so that a resumed batch ends as an unbroken one would."""
+        """Each backbone's precision in the latest rows, so that a resumed batch ends as an unbroken one would."""
         latest = self._writer.notes[-1] if self._writer.notes else {}
         return {key: sorted({entry["precision"] for entry in entries}) for key, entries in latest.items()}
 

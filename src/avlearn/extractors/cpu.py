@@ -25,7 +25,8 @@ Infer = Callable[[Tensor], Tensor]
 STEM_LAYERS = ("Add", "BatchNormInference", "Relu", "MaxPool")
 # OpenVINO sets itself up in a process's first inference. Two threads that make it at once wait for each other for ever.
 _first_inference = threading.Lock()
-# One for the process. Each sets the stack that signals run on, and several can leave a freed one in its place.
+# The process has a single Core. Each Core sets the stack that signal handlers run on, so with several, a signal
+# could run on a stack that has been freed.
 _core = openvino.Core()
 
 
@@ -79,7 +80,7 @@ class CpuRunner:
     def _convert(self, network: nn.Module, example: Tensor) -> bool:
         """Cache the network if OpenVINO can express it and computes what torch does."""
         examples, shape = [example], list(example.shape)
-        if isinstance(network, AtOwnLength):  # tracing can fix a length in the graph, which only another one shows
+        if isinstance(network, AtOwnLength):  # tracing may fix one input length in the graph, so try other lengths
             random = torch.Generator().manual_seed(0)
             examples, shape = [torch.randn(1, length, generator=random) for length in network.trial_lengths], [1, -1]
             network = network.network
@@ -103,7 +104,7 @@ class CpuRunner:
         return True
 
     def _load_reduced(self, model: Any) -> Infer:
-        """The first convolution takes differences of near-equal pixels, so it stays in float32."""
+        """Load the network in 16 bits. Its first convolution stays in float32, as it subtracts near-equal pixels."""
         if not (parts := cut_after_stem(model)):
             return self._load(model, reduced=True)
         stem, rest = self._load(parts[0], reduced=False), self._load(parts[1], reduced=True)

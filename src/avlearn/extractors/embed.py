@@ -50,7 +50,10 @@ class Prepared(NamedTuple):
 
 
 class _Staging(threading.local):
-    """Where a thread stacks clips for a device. It is used again, as fresh pages are slow, and pinned ones slower."""
+    """The memory in which a thread stacks clips for a device.
+
+    It is reused, because allocating memory is slow, and allocating pinned memory is slower.
+    """
 
     def __init__(self, pinned: bool) -> None:
         self._pinned, self._buffers = pinned, dict[int, Tensor]()
@@ -142,7 +145,10 @@ class Embedder:
         return self
 
     def _rehearse(self) -> None:
-        """Libraries import and set themselves up on first use, which is safe only on one thread."""
+        """Prepare a blank clip before any thread starts.
+
+        Libraries set themselves up on first use, which is not safe on several threads.
+        """
         self._embedders[0].prepare(DecodedClip.blank(wanted_frames(self._backbones)))
         if self._needs_flow:
             from avlearn.flow.fields import load_solver

@@ -1,4 +1,4 @@
-"""Rows of different lengths. They travel in one shape, filled up with NaN, and a network sees each without that."""
+"""Inputs of different lengths. They are padded to one shape with NaN, which is cut off before a network sees them."""
 
 import torch
 from torch import Tensor, nn

@@ -9,7 +9,7 @@ from avlearn.flow.regions import action_boxes
 from avlearn.media.grid import FLOW_SLOTS, SCENE_GEOMETRY, DecodedClip
 
 BLUR_CELLS = 16  # the surroundings keep this much detail across the frame
-FEATHER = 0.04  # of the frame, so that the box's edge is not itself a feature
+FEATHER = 0.04  # the share of the frame over which the blur fades in, so that the box's edge does not show
 
 
 def _codes(clip: DecodedClip) -> Tensor:

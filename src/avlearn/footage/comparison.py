@@ -17,10 +17,11 @@ class Likeness(IntEnum):
 
 SCENE_SCORES = {Likeness.SAME_SCENE: 0.83, Likeness.SIMILAR_SCENE: 0.73}
 COLOUR_WEIGHT, LEAST_EDGES = 2 / 3, 0.3
-# The correlation that it takes over at least so many ticks. A short overlap agrees by chance more easily.
+# For each verdict, the correlation that is needed over an overlap of at least so many ticks.
+# A short overlap needs a higher one, because it agrees by chance more easily.
 MOTION_SCORES = {Likeness.SAME_FOOTAGE: {3: 0.93, 5: 0.9, 9: 0.87}, Likeness.LIKELY_FOOTAGE: {2: 0.88, 3: 0.78}}
 LEAST_PICTURE, OFFSETS = 0.8, 128
-# A clip of up to this many ticks has so many scenes that its colours are sure to be among them.
+# In a clip of up to SAMPLED_TICKS, the sampled scenes lie close enough together to show all of its colours.
 LEAST_COLOURS, SAMPLED_TICKS = 0.6, 128
 
 
@@ -56,7 +57,7 @@ def footage_likeness(first: Fingerprint, second: Fingerprint) -> Likeness:
 
 
 def _colours_differ(first: np.ndarray, second: np.ndarray) -> bool:
-    """A copy in black and white has none to differ in."""
+    """Whether two clips' colours rule out a match. They never do if one clip is in black and white."""
     a, b = (unit(scenes[:, EDGES:].astype(np.float32)) for scenes in (first, second))
     return all(scenes[:, GREY_EDGES:EDGES].any() for scenes in (first, second)) and (a @ b.T).max() < LEAST_COLOURS
 
@@ -85,7 +86,7 @@ def _correlations(head: Fingerprint, whole: Fingerprint) -> np.ndarray:
         mask @ np.square(values).sum(1) - np.square(total).sum(1) / count
         for mask, values, total in zip((in_a, in_b), (a, b), sums, strict=True)
     ]
-    # Rounding to whole levels is change too, and two stills would otherwise agree in having none.
+    # Allow for the noise of rounding to whole grey levels. Without it, two still pictures would seem to move alike.
     noise = count * a.shape[1] / 100
     shared = products - (sums[0] * sums[1]).sum(1) / count
     return np.array([count, shared / np.sqrt((spreads[0].clip(0) + noise) * (spreads[1].clip(0) + noise))])

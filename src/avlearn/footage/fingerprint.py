@@ -10,7 +10,7 @@ from avlearn.media.grid import FPS
 # Part of the stored fingerprints' identity. Raise it when a change alters them.
 FINGERPRINT_VERSION = 1
 SIDE, SCENES = 16, 8
-# Every tick of this start of a clip has a thumbnail. Later ones are for its key frames only.
+# Each of a clip's first HEAD_TICKS ticks has a thumbnail. After that, only its key frames have one.
 HEAD_TICKS = 30 * FPS
 BLACK = 16
 # Luma, and the two chroma axes about grey, which hold few colours far from it.
@@ -60,7 +60,7 @@ def fingerprint(times: np.ndarray, frames: np.ndarray) -> Fingerprint:
 
 
 def _without_bars(frames: np.ndarray) -> np.ndarray:
-    """An export to another shape adds black bars, equal on both sides."""
+    """Cut off the black bars, equal on both sides, that an export to another shape adds."""
     lit = frames.max(0).max(2) > BLACK
     spans = []
     for line in (lit.any(1), lit.any(0)):

@@ -25,7 +25,8 @@ def _leaves(vectors: np.ndarray, random: np.random.Generator) -> Iterator[np.nda
 def near_pairs(vectors: np.ndarray, teams: list[np.ndarray], least: float) -> Iterator[tuple[np.ndarray, ...]]:
     """Blocks of rows, their near rows, and the cosines of the two, which are at least `least`.
 
-    Each of `teams` numbers the rows, and a row gets its few nearest among those with another number.
+    Each array in `teams` gives every row a number. For each array, a row gets its few nearest rows among those
+    whose number differs from its own.
     """
     random = np.random.default_rng(0)
     for _ in range(TREES if len(vectors) > LEAF else 1):
@@ -41,4 +42,4 @@ def near_pairs(vectors: np.ndarray, teams: list[np.ndarray], least: float) -> It
                     is_near = (found := others[np.arange(len(asking)), nearest]) >= least
                     asking, nearest, others = asking[is_near], nearest[is_near], others[is_near]
                     yield rows[asking], rows[nearest], found[is_near]
-                    others *= teams[0][rows] != teams[0][rows[nearest], None]  # the next is of yet another clip
+                    others *= teams[0][rows] != teams[0][rows[nearest], None]  # so the next is from another clip

@@ -27,7 +27,7 @@ class Probe(NamedTuple):
 
 
 def probe(source: Source) -> Probe:
-    """An unreadable clip matches nothing. Extraction gives the reason."""
+    """Look at one clip. An unreadable one gets a fingerprint that matches nothing, and extraction reports it later."""
     needed, found = 0, Fingerprint.empty()
     with suppress(Unreadable):
         needed = revision(source)

@@ -62,7 +62,7 @@ def _features_of(store: Path) -> FeatureView | None:
 
 
 def _find(view: FeatureView, wanted: str) -> int:
-    """By its name, its id, or its file's stem if no other has that."""
+    """Find a clip by its name, by its id, or by its file's stem if no other clip has that stem."""
     names = view.column("clip").tolist()
     for keys in (names, view.column("id").tolist(), [stem(name) for name in names]):
         rows = [row for row, key in enumerate(keys) if key in (wanted, stem(wanted) if keys is not names else None)]

@@ -70,7 +70,7 @@ class Colours(NamedTuple):
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self | None:
-        """None for an ordinary frame, which swscale converts by itself."""
+        """How to convert this frame's colours, or None for an ordinary frame, which swscale converts by itself."""
         matrix, transfer, gamut = frame.colorspace, frame.color_trc, frame.color_primaries
         is_hdr = transfer in (PQ, HLG)
         if matrix in SWSCALE_MATRICES and not is_hdr and gamut not in WIDE_GAMUTS:

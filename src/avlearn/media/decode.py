@@ -58,7 +58,7 @@ def read_clip(source: Source) -> Iterator[OpenClip]:
         if not scanned.packets:
             files.close()
             video = files.enter_context(open_video(source))
-        # A stream at a time is quicker, as its decoder stays in the processor's cache.
+        # Decoding one stream at a time is quicker, as its decoder stays in the processor's cache.
         packets = sorted(scanned.packets, key=attrgetter("is_picture")) or video.packets(source.end)
         yield OpenClip(video, scanned, grid_seconds(scanned.end - source.start), packets)
 

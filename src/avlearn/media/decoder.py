@@ -60,16 +60,16 @@ class Decoder:
         return self.call(duration, source)
 
     def call(self, function: Callable[[Source], T], source: Source) -> T | Unreadable:
-        """The workers import `function`'s module."""
+        """Call `function` on a clip in a worker, which imports the function's module."""
         return self._run(lambda worker: worker.call(function, [source], None, TIMEOUT_SECONDS), source)
 
     def _run(self, task: Callable[[Worker], T], source: Source) -> T | Unreadable:
-        for _ in range(2):  # the clock runs on while a job is suspended, and a worker can be killed from outside
+        for _ in range(2):  # try twice, as a suspended job can time out, and a worker can be killed from outside
             try:
                 with self._worker() as worker, watchdog.waiting():
                     return task(worker)
             except Unreadable as reason:
-                return Unreadable(*reason.args)  # without its traceback, which holds a block
+                return Unreadable(*reason.args)  # a traceback would keep a block of shared memory in use
             except WorkerEnded as ended:
                 status = ended.status
         if status is None:

@@ -30,7 +30,7 @@ class _Recording(NamedTuple):
 
 @dataclass
 class JoinedFiles(Video):
-    """FFmpeg opens each by itself, and the first one's decoders read them all."""
+    """Joined files as one video. FFmpeg opens each file separately, and the first one's decoders read them all."""
 
     first: VideoFile
     parts: list[range]
@@ -87,7 +87,7 @@ class JoinedFiles(Video):
 
 @lru_cache(1024)
 def _recording(path: str, track: int, part: range, _identity: object) -> _Recording:
-    """Kept, so that a file's many spans do not each cost all that comes before them."""
+    """Describe one recording. The answer is cached, so that each of a file's spans need not read all before it."""
     seconds, frame = 0.0, None
     try:
         with open_file(path, track, part) as video:

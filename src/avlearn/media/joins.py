@@ -60,7 +60,7 @@ BROADCAST_START = rb"(?s)(....)?\x47\x40[\0\x11]|\0\0\x01\xba"
 
 
 def recordings(path: str) -> list[range]:
-    """The bytes of each, which for most files is all of them."""
+    """The range of bytes of each recording in a file. Most files are a single recording."""
     return _recordings(path, identity(path))
 
 
@@ -74,7 +74,7 @@ def _recordings(path: str, _identity: object) -> list[range]:
 
 
 def holds_a_file(file: LocalFile, start: int) -> bool:
-    """Whether one with a header begins anywhere after `start`."""
+    """Whether a recording that has a header begins anywhere after `start`."""
     return any(_search(file, each, start) < file.size for each in FORMATS)
 
 
@@ -83,7 +83,10 @@ def _format(head: bytes) -> _Format | None:
 
 
 def _end(file: LocalFile, start: int) -> int:
-    """Stated sizes lead there in a few reads. Only if there are none, or they lead elsewhere, is the file searched."""
+    """Where the recording that begins at `start` ends.
+
+    The sizes that its blocks state lead there in a few reads. The file is searched only if they are missing or wrong.
+    """
     if not (own := _format(head := file.read_at(start, HEAD_BYTES))):
         return file.size
     last, position, size = start, start, own.block_size(head) or int.from_bytes(head[: own.mark_at])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def identity(path: str) -> tuple[int, ...]:
-    """What changes when a file does, so that nothing learnt of it is used after that."""
+    """A cache key that changes when the file does, so that nothing learnt of its old content is used."""
     status = Path(path).stat()
     return status.st_ino, status.st_size, status.st_ctime_ns
 

@@ -15,7 +15,10 @@ MAX_ASPECT_RATIO = 32
 
 
 class Scaler:
-    """A frame whose pixels are not shaped like its stream's has their width over their height as `opaque`."""
+    """Scales a stream's frames to one geometry.
+
+    If a frame's pixels have another shape than its stream's, its `opaque` holds their width over their height.
+    """
 
     def __init__(self, geometry: Geometry, stream: av.VideoStream) -> None:
         self._geometry, self._pixel_shape = geometry, float(stream.sample_aspect_ratio or 1)

@@ -21,13 +21,14 @@ from avlearn.media.program_maps import program_changes
 from avlearn.media.streams import COUNTED_PACKETS, by_preference, pictures
 from avlearn.media.video import Packet, Video, unlike_recordings
 
-# A stream that rests for longer than this may have given way to another. Those that pass over most bytes are looked at.
+# A stream that pauses for longer than PAUSE_SECONDS may have been replaced by another.
+# Only the MOST_PAUSES pauses that skip the most bytes are examined.
 PAUSE_SECONDS, MOST_PAUSES = 1.0, 16
 # One join shows in several places close together, and a key frame can lie across them.
 CUTS_PER_JOIN = 6
 # A packet takes up to this much of the file: its size with a share for headers, and bytes for tables and padding.
 OVERHEAD, SLACK_BYTES = 1.1, 4096
-# Codecs that one decoder reads.
+# Codecs that count as the same, because one decoder reads both.
 FAMILIES = {"mpeg1video": "mpeg2video", "mp1": "mp2", "mp3": "mp2", "eac3": "ac3"}
 
 
@@ -53,7 +54,7 @@ class _Found(NamedTuple):
 def watched(
     packets: Iterable[Packet], video: Video, clock: Clock, path: str, kind: str, end: float | None
 ) -> Iterator[Packet]:
-    """The same packets. After the last, raises if they lack something that a player has before `end`."""
+    """Yield the same packets. Then raise if a player would show or play something before `end` that they lack."""
     rows, positions = (array("d"), array("d")), [0, 0]
     for packet in packets:
         data, is_picture, time, _ = packet
@@ -93,7 +94,7 @@ def _cuts(trails: list[_Trail], path: str, end: float | None) -> list[int]:
     """The ends of the bytes that were read, and between them wherever a recording could begin. Empty if nowhere."""
     start = min(trail.positions[0] for trail in trails)
     stop, reached = max(trail.ends.max() for trail in trails), max(trail.times.max() for trail in trails)
-    # Other programs and padding lie between packets all along, so as much of them at the end means nothing.
+    # Other programs and padding leave gaps between our packets, so a gap of that size at the end is no sign of a join.
     usual_gap = min((trail.positions[1:] - trail.ends[:-1]).max(initial=0) for trail in trails)
     cuts = set[float]()
     with LocalFile(path) as file:

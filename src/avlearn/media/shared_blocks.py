@@ -10,7 +10,7 @@ import numpy as np
 
 
 def nameless_file() -> BinaryIO:
-    """Unlike a file in /dev/shm, it is not held to a container's 64 MB, and a kill leaves nothing of it behind."""
+    """A file with no name. Unlike one in /dev/shm, it is not limited to a container's 64 MB, and no kill leaves it."""
     if hasattr(os, "memfd_create"):
         return os.fdopen(os.memfd_create("avlearn-frames"), "r+b")
     return tempfile.TemporaryFile()

@@ -34,7 +34,7 @@ class Landmark(NamedTuple):
 
 @dataclass
 class _Learnt:
-    """What reading a file has shown, so that its many spans do not each cost all that comes before them."""
+    """What earlier reads of a file have found, so that each of its spans need not read everything before it."""
 
     landmarks: list[Landmark] = field(default_factory=list)
     breaks: bool | None = None

@@ -1,4 +1,4 @@
-"""One decoding process, from both its ends.
+"""One decoding process: the code that it runs, and the parent's handle on it.
 
 It is a new program, never a fork, since a fork inherits every lock that the caller's other threads hold. Unlike
 multiprocessing's `spawn`, it does not run the caller's script again, and it imports no torch.
@@ -26,14 +26,14 @@ ONE_THREAD = dict.fromkeys(
 
 
 class WorkerEnded(Exception):
-    """It gave no answer. `status` is its exit status, or None if it ran out of time."""
+    """The worker ended without an answer. `status` is its exit status, or None if it ran out of time."""
 
     def __init__(self, status: int | None) -> None:
         self.status = status
 
 
 class Worker:
-    """For one thread at a time, though any may `kill` it."""
+    """A decoding process. Only one thread may use it at a time, though any thread may `kill` it."""
 
     def __init__(self, block_bytes: int) -> None:
         self.blocks = SharedBlocks(nameless_file(), block_bytes)

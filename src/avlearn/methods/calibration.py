@@ -36,7 +36,10 @@ class Calibration:
         self.sums[2] += len(labels)
 
     def sharpness(self, default: float = 1.0) -> float:
-        """The best, with Platt's smoothed targets: n clips, all right, justify odds of n + 1 to 1 and no more."""
+        """The inverse temperature with the lowest loss.
+
+        The targets are smoothed as Platt's are, so n clips that are all right justify odds of n + 1 to 1, and no more.
+        """
         true, others, clips = self.sums
         return float(SHARPNESS[((clips + 1) * true + others).argmin()]) if clips[0] else default
 
@@ -44,14 +47,14 @@ class Calibration:
         return (self.sharpness(default) * scores.double()).softmax(1)
 
     def teach(self, learner: Learner[Any], clips: Clips, classes: int, capacity: int) -> None:
-        """Have the learner learn one phase, and keep the calibration up with it."""
+        """Have the learner learn one phase, and update the calibration by cross-validation on that phase's clips."""
         before = copy.deepcopy(learner)
         learner.learn(clips, classes, capacity)
-        before.settings = learner.settings  # the twins need not choose them again
+        before.settings = learner.settings  # so that the copies need not choose their settings again
         self.observe(lambda: copy.deepcopy(before), lambda: [(clips, classes, capacity)])
 
     def observe(self, twin: Callable[[], Learner[Any]], phases: Callable[[], Iterable[tuple[Clips, int, int]]]) -> None:
-        """Teach twins of a learner the same phases less some clips, and add their scores on those clips.
+        """Teach copies of a learner the same phases with some clips held out, and add their scores on those clips.
 
         `phases` gives the arguments of `Learner.learn`.
         """

@@ -73,7 +73,7 @@ def run_phases(
     base: Path | None = None,
 ) -> None:
     """Bring `folder` up to the last of `phases`. `base` is a saved phase to take as the first one's network."""
-    is_own = True  # without locks, a twin job may save a phase first; then both go on from that one
+    is_own = True  # without locks, a duplicate job may save a phase first; both then go on from its save
     while (k := next((k for k in range(len(phases)) if not (folder / f"phase{k}").exists()), None)) is not None:
         if k != learner.phase or not is_own:
             try:

@@ -1,4 +1,4 @@
-"""Closed-form and exemplar-free: any sequence of phases ends where one fit on all the clips would."""
+"""Ridge regression, which keeps no exemplars. Any sequence of phases gives the same result as one fit on all clips."""
 
 import torch
 from torch import Tensor

@@ -16,7 +16,7 @@ from avlearn.store.view import FeatureView
 
 
 def open_run(run: Run, device: torch.device) -> tuple[Learner[Any], LabelledView]:
-    """The learner is as yet untaught. It takes one thread, so that its sums do not depend on the cores."""
+    """A run's data and its untrained learner, which uses one thread so that results do not depend on the cores."""
     torch.set_num_threads(1)
     view = FeatureView(path := paths.view("features", run.dataset))
     summaries = {summary["id"]: (name, summary) for name, summary in view.attrs["backbones"].items()}

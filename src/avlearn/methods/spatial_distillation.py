@@ -17,7 +17,11 @@ BLOCK_CLIPS = 8
 
 
 class SpatialDistillation(Distillation):
-    """At the start of a phase the clips' features are recomputed, so they are the teacher's throughout it."""
+    """Also trains the backbones' last layers, which are called tails.
+
+    Each increment starts by recomputing the clips' features with the tails as they then are. Those features serve as
+    the old model's for the rest of the phase.
+    """
 
     settings: SpatialSettings
     tails: dict[str, Tail]  # by the name of the activations that enter them

@@ -13,7 +13,7 @@ FOLDED_ROWS = 2000
 
 
 class Dropout(nn.Dropout):
-    """On a CPU, torch draws 64 random bits a value on one core. Four values can share them."""
+    """A quicker dropout for the CPU. torch draws 64 random bits for each value, and here four values share them."""
 
     def forward(self, values: Tensor) -> Tensor:
         if not (self.training and self.p and values.is_cpu):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 
 class Tail(nn.Module):
-    """Dense layers with ReLUs, or a pooled residual block with folded batch norm: the weights' shapes tell which."""
+    """Either dense layers with ReLUs, or a pooled residual block with folded batch norm, as the weights' shapes say."""
 
     def __init__(self, weights: Sequence[Tensor], biases: Sequence[Tensor]) -> None:
         super().__init__()

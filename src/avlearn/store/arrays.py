@@ -47,13 +47,13 @@ def append_steps(group: zarr.Group, name: str, start: int, steps: np.ndarray, di
 
 
 def count_files(path: Path) -> int:
-    """A whole store records this, since Zarr reads a lost chunk as its fill value."""
+    """A store's number of files. It is recorded to detect a lost chunk, which Zarr would read as its fill value."""
     return sum(bool(STORED.fullmatch(name)) for _, _, names in os.walk(path) for name in names)
 
 
 @contextmanager
 def _blaming(store: object) -> Iterator[None]:
-    """What Zarr and its codecs raise on damage. An error of the disk stays what it is."""
+    """Turn the errors that Zarr and its codecs raise on damage into `DamagedStore`. Disk errors pass unchanged."""
     try:
         yield
     except UserError:
@@ -122,7 +122,7 @@ def dimensions(source: zarr.Array) -> tuple[str, ...]:
 
 
 def readable_rows(arrays: dict[str, zarr.Array], source: zarr.Array) -> np.ndarray | None:
-    """A batch has rows for its unreadable clips too, and nothing in them."""
+    """Which rows hold data. A batch also has an empty row for each unreadable clip."""
     return read_rows(arrays["error"]) == "" if "error" in arrays and dimensions(source)[0] == "clip" else None
 
 

@@ -37,7 +37,7 @@ def _link(source: str, target: str) -> None:
 class BatchWriter:
     """Appends rows to a scratch group that survives a kill, and renames it into place when it is whole.
 
-    No two writers share a scratch group, so twins that no lock keeps apart only repeat each other's work.
+    Each writer has its own scratch group. If locks fail and two jobs write one batch, they only repeat work.
     """
 
     def __init__(self, path: Path, clips: list[str], timelines: Iterable[str] = ()) -> None:
@@ -54,7 +54,7 @@ class BatchWriter:
 
     @contextmanager
     def _unless_a_twin_finishes(self) -> Iterator[None]:
-        """That one then removes this writer's scratch group."""
+        """Ignore errors if another job has finished this batch, since it then removes this writer's scratch group."""
         try:
             yield
         except Exception:
@@ -65,7 +65,10 @@ class BatchWriter:
         return list(self._path.parent.glob(f"*{self._partial.name}"))
 
     def _go_on_from(self, attempt: Path) -> bool:
-        """Copy it, as its writer may be alive. Zarr replaces files and never writes into one, so links will do."""
+        """Resume from a copy of an earlier attempt, whose writer may be alive. Return whether that worked.
+
+        Hard links serve as copies, because Zarr replaces files and never writes into one.
+        """
         with suppress(OSError, UserError, KeyError):
             # The count of rows is read first and written last, so the copy never claims more than it holds.
             counted = (attempt / "zarr.json").read_bytes()

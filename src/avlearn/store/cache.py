@@ -1,4 +1,4 @@
-"""The store in the user's cache: batches like a working directory's, which make way when it is full.
+"""The store in the user's cache. Its batches are like a working directory's, but old ones go when it is full.
 
 It takes no locks. A batch appears whole and goes whole, and a reader that loses one only has more to extract.
 """
@@ -114,7 +114,7 @@ class Cache:
         """Remove what was used longest ago, until the rest is within the limit."""
         entries = []
         for path in [*self._folder.glob("hashes/*"), *self.fingerprints.glob("*/*"), *self._ledger.folder.glob("*")]:
-            # A scratch name is some command's work in hand, unless it is a day old.
+            # A scratch name belongs to a command that is still at work, unless it is a day old.
             with suppress(OSError, ValueError):
                 marker, is_scratch = Batch(path).marker, path.name.startswith(".")
                 if is_scratch or not marker.exists():

@@ -30,7 +30,7 @@ def current() -> str:
 
 
 def _started(pid: int) -> str:
-    """When a living process started, which tells it from a later one with its number."""
+    """When a living process started. That tells it apart from a later process that is given the same pid."""
     with suppress(OSError):
         state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
         return "" if state == "Z" else fields[18]
@@ -59,7 +59,7 @@ class Record(NamedTuple):
 
 
 def _records(own: Path | None) -> tuple[list[Path], dict[Path, Record]]:
-    """The dead, and those that may be alive."""
+    """The record files of processes that are dead, and the records of those that may be alive."""
     dead, living = [], {}
     for file in set(RECORDS.glob("[!.]*.json")) - {own}:
         with suppress(FileNotFoundError):
@@ -71,12 +71,12 @@ def _records(own: Path | None) -> tuple[list[Path], dict[Path, Record]]:
 
 
 def clear_dead(own: Path | None = None) -> dict[Path, Record]:
-    """Remove the locks that killed runs left, and give those who may still be at work."""
+    """Remove the locks that killed runs left, and return the records of commands that may still be running."""
     dead, living = _records(own)
     for record in dead if not living else []:
         with suppress(FileNotFoundError):
             since = record.stat().st_mtime_ns
-            for kind in ("input", "output"):  # its pair is the first that was written after it
+            for kind in ("input", "output"):  # a run's two locks are the first ones written after its record
                 locks = sorted((lock.stat().st_mtime_ns, lock) for lock in SNAKEMAKE_LOCKS.glob(f"*.{kind}.lock"))
                 if lock := next((lock for written, lock in locks if written >= since), None):
                     lock.unlink()
@@ -86,7 +86,10 @@ def clear_dead(own: Path | None = None) -> dict[Path, Record]:
 
 @contextmanager
 def at_work(command: str) -> Iterator[None]:
-    """Be on record for the block. Workflows may run side by side, and any other command needs the directory alone."""
+    """Record that this command is using the working directory, until the block ends.
+
+    Workflows may run side by side. Any other command needs the directory to itself.
+    """
     pid, own = os.getpid(), RECORDS / f"{uuid.uuid4().hex}.json"
     write_json(own, Record(command, socket.gethostname(), KERNEL, MACHINE, pid, _started(pid))._asdict())
     try:

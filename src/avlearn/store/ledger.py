@@ -30,12 +30,12 @@ class Batch:
 
     @property
     def marker(self) -> Path:
-        """Stands for the data in the workflow, which deletes a job's outputs before running it."""
+        """The empty file that Snakemake has as the job's output. It would delete the data itself before a rerun."""
         return self.folder / "done"
 
     @property
     def inputs(self) -> Path:
-        """Where the clips are now. Rewritten by each plan until the batch is whole."""
+        """The file that says where the clips' videos are now. Each plan rewrites it until the batch is complete."""
         return self.folder / "inputs.json"
 
     @cached_property
@@ -74,7 +74,7 @@ class Ledger:
         return [Batch(spec.parent) for spec in sorted(self.folder.glob("[!.]*/spec.json"))]
 
     def lacking(self, clips: list[str], products: list[str]) -> dict[tuple[str, ...], list[str]]:
-        """The clips that whole batches do not serve, by the products that they lack."""
+        """The clips for which the complete batches lack some products, grouped by the products that are missing."""
         return _served([batch for batch in self.batches() if batch.data.exists()], clips, products)[1]
 
     def cover(self, clips: list[str], products: list[str], batch_clips: int, invocation: str = "") -> list[Batch]:

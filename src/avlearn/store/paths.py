@@ -50,7 +50,7 @@ def data_page(dataset: str) -> Path:
 
 
 def training_data(dataset: str) -> list[Path]:
-    """The features, and the report that has found them fit."""
+    """The features, and the data report that shows them to be fit for training."""
     return [view("features", dataset), data_report(dataset)]
 
 

@@ -19,7 +19,7 @@ class PlannedBatches(BaseModel):
     """The part of a plan that is read before the plan is known to be up to date."""
 
     kind: Kind
-    token: str = ""  # renewed to make the view again, and so the batches that it lacks
+    token: str = ""  # changing it makes the workflow build the view again, with any batches that are missing
     batch_names: list[str] = []
     source_batches: list[tuple[Kind, str]] = []  # the kept frames and the flow that unfinished batches will read
     borrowed: list[tuple[Kind, str]] = []  # unfinished batches that another dataset planned, with more in them
@@ -41,7 +41,10 @@ class PlannedBatches(BaseModel):
         return unfinished + [batch for batch in self.sources if unfinished and not batch.data.exists()]
 
     def is_void(self) -> bool:
-        """Whether a batch has been deleted, or a borrowed one, whose dataset may be gone, is still unfinished."""
+        """Whether the plan must be made again, because a batch was deleted or a borrowed batch is unfinished.
+
+        The dataset that planned a borrowed batch may be gone, and would then never fill it.
+        """
         return any(batch.is_lost for batch in self.batches) or any(
             batch.is_lost or (batch.folder.parent.name, batch.name) in self.borrowed for batch in self.to_fill()
         )

@@ -43,7 +43,7 @@ class Run(BaseModel):
         return [self.base.marker()] if self.base else []
 
     def marker_for(self, phase: int) -> Path:
-        """A marker that vouches for this phase: the whole run's if that is done, so that nothing starts again."""
+        """The marker file that shows this phase to be trained. A finished run gives its own, so no job starts again."""
         if phase > self.increments:
             raise UserError(f"There is no phase {phase}: the phases are numbered 0 to {self.increments}.")
         return self.marker() if self.marker().exists() else self.marker(phase)

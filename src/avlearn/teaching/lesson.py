@@ -33,7 +33,7 @@ class Lesson:
         left_out = [entry for entry in index.left_out if entry.split in ("", "train") and entry.cause != "duplicate"]
         for entry in left_out:
             log.warning("Skipping %s: %s.", entry.name, entry.reason)
-        # A class whose files are all empty or missing has no clip, and must not vanish for that.
+        # A class whose files are all empty or missing has no clip. It must be reported, and not silently dropped.
         self.labels = {clip.label for clip in training} | {entry.label for entry in left_out}
         self.clips = _untaught(training, taught)
         self.repeated = len(training) - len(self.clips)

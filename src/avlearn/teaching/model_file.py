@@ -50,12 +50,12 @@ def replacing(path: Path) -> Iterator[None]:
 
 
 def version_of(path: Path) -> str:
-    """Changes whenever the model does."""
+    """A value that changes whenever the model's file does."""
     return _metadata(path).get("sha256", "")
 
 
 def has_lessons(path: Path, phases: int) -> bool:
-    """Whether a model, where the workflow makes one of this many phases, holds more than the workflow gave it."""
+    """Whether the workflow's model at `path` has been taught more since the workflow gave it `phases` phases."""
     with suppress(UserError, KeyError, ValueError):
         header = json.loads(_metadata(path)["header"])
         return bool(header["description"].get("lessons") or header["phase"] != phases)

@@ -48,7 +48,7 @@ def clean_directory(confirmed: bool) -> Iterator[str]:
 
 
 def clean_cache(confirmed: bool) -> Iterator[str]:
-    """A command that is running extracts again what it then lacks."""
+    """List or empty the user's cache. That is safe beside a running command, which extracts again what it loses."""
     found = [(path, "a network, converted for the CPU") for path in sorted(cache_folder().glob("*-openvino*"))]
     found += [(path, "of videos that `learn` and `predict` have read") for path in sorted(store_folder().glob("*"))]
     yield from _remove(found, confirmed, "avlearn clean --cache --yes", f"The cache {cache_folder()} is empty.")

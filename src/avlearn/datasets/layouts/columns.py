@@ -57,7 +57,7 @@ class Columns:
     times: dict[str, Time]  # start, end or duration
 
     def inferred(self) -> dict[str, str]:
-        """By role, the columns that are called otherwise."""
+        """For each role, the column that fills it under another name."""
         roles = {"split": self.split, "group": self.group} | {role: time.column for role, time in self.times.items()}
         return {role: column for role, column in roles.items() if column not in ("", role)}
 
@@ -113,7 +113,7 @@ def _only(sheet: Sheet, columns: list[str], role: str) -> str:
 
 def _split(sheet: Sheet, spare: list[str], rows: list[dict[str, str]]) -> str:
     def holds_splits(column: str) -> bool:
-        """Most of its cells suffice, so that a misspelt one is an error and does not hide the column."""
+        """Whether most cells name a split. A misspelt cell is then an error, and does not hide the column."""
         values = Counter(row[column] for row in rows if row[column])
         commonest = (split_kind(value) for value, _ in values.most_common(SPELLINGS_OF_SPLITS))
         if column.startswith("note") or len(set(filter(None, commonest))) < 2:

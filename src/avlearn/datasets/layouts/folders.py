@@ -60,7 +60,7 @@ def survey(files: DatasetFiles, known: Collection[str] = ()) -> Survey:
 
 
 def _labelled_splits(found: Found, tops: Levels, splits: dict[str, str]) -> dict[str, str]:
-    """Pass over the clips of the other top folders, as contests' test clips have no labels."""
+    """The splits whose clips have labels. Other top folders, such as a contest's test set, are passed over."""
     training = {name for name, kind in splits.items() if kind == "train"}
     classes = {label for name in training for label in tops[name]} - {""}
     labelled = {

@@ -98,7 +98,7 @@ def _refuse_half_of_600(path: Path, split: str, clips: list[Clip], videos: list[
 
 
 def _split_named(folders: list[str]) -> str | None:
-    """By the innermost folder that is named after one, like `train_256` or `videos_val`."""
+    """A path's split, by the innermost folder that is named after one, like `train_256` or `videos_val`."""
     named = [match for name in folders if (match := SPLIT_FOLDER.search(name))]
     return named[-1][named[-1].lastindex or 0].lower() if named else None
 

@@ -67,7 +67,10 @@ def split_folders(root: Path, tops: Levels) -> dict[str, str]:
 
 
 def _is_one_class_among(others: set[str], below: set[str], tops: Levels) -> bool:
-    """A split's subfolders are classes, so there are several, or they recur in the few folders beside it."""
+    """Whether a folder that is named like a split is really a class.
+
+    A true split's subfolders are classes. So it has several, or they recur in the few folders beside it.
+    """
     recur = any(below & tops[name] for name in others)
     return below.isdisjoint(others) and (len(others) > 2 or (len(below) == 1 and not recur))
 

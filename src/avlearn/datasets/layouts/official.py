@@ -38,7 +38,10 @@ def lines(path: Path) -> list[tuple[str, str]]:
 
 
 def on_disk(files: DatasetFiles, listed: Iterable[Clip], fold_case: bool = False) -> list[Clip]:
-    """Match by stem, since copies are moved about and re-encoded. The parent folder tells namesakes apart."""
+    """Find each listed clip's file by its name without the suffix, since copies are moved about and re-encoded.
+
+    Files of the same name are told apart by their parent folder.
+    """
 
     def key(path: str) -> tuple[str, str]:
         return path.rpartition("/")[0].rpartition("/")[2].lower(), stem(path).lower() if fold_case else stem(path)
@@ -55,6 +58,6 @@ def on_disk(files: DatasetFiles, listed: Iterable[Clip], fold_case: bool = False
 
 
 def split_if_whole(clips: list[Clip], found: set[str]) -> list[Clip]:
-    """The lists that have videos. If that is one, its clips are left to be split."""
+    """Keep the official split if several of its parts have videos. If only one has, leave its clips to be split."""
     present = {clip.split for clip in clips if clip.path in found}
     return clips if len(present) > 1 else [clip._replace(split="") for clip in clips if clip.split in present]

@@ -26,7 +26,7 @@ class Extractor(ABC):
     stream: ClassVar[Stream]
     # Part of the stored features' identity. Raise it when a change alters what the family computes.
     version: ClassVar[int] = 1
-    # Whether the last piece of a timeline may be shown to it padded to 10 s.
+    # Whether the network may be given the last piece of a timeline padded to 10 s.
     takes_padding: ClassVar[bool] = True
 
     def __init__(self, backbone: Backbone) -> None:

@@ -13,7 +13,8 @@ from avlearn.extractors.families.transformers_hub import encoder_config, load_en
 from avlearn.extractors.own_length import AtOwnLength, filled
 from avlearn.media.grid import FPS, SAMPLE_RATE, SNIPPETS, SOUND_SAMPLES, DecodedClip
 
-# A second, the shortest clip and the longest. They give odd and even counts of steps, which some encoders branch on.
+# The lengths at which a converted network is checked: one second, the shortest clip and the longest.
+# They give both odd and even counts of steps, which some encoders branch on.
 TRIAL_LENGTHS = (SAMPLE_RATE, SAMPLE_RATE // FPS, SOUND_SAMPLES)
 
 

@@ -21,7 +21,7 @@ PREPROCESSOR_FILES = ("preprocessor_config.json", "video_preprocessor_config.jso
 
 
 def _inert(config: dict[str, Any]) -> dict[str, Any]:
-    """Without the keys that make transformers fetch and run code. A config may come from anyone's model file."""
+    """A config without the keys that make transformers fetch and run code, as it may come from anyone's model file."""
     return {
         key: _inert(value) if isinstance(value, dict) else value
         for key, value in config.items()

@@ -1,6 +1,6 @@
 site_name: avlearn
 site_description: Video classifiers that learn new classes without forgetting old ones
-use_directory_urls: false # so that the site also opens from a folder
+use_directory_urls: false # so that links also work when the site is opened from a folder
 
 theme:
   name: material

@@ -41,7 +41,7 @@ class NeuralLearner(Learner[S]):
     old_classes = 0
 
     def loss(self, batch: Clips) -> Tensor:
-        """The loss on one batch, in every phase after the base phase."""
+        """The loss of an incremental phase. It is called at each step, with one batch of clips."""
         return self.base_loss(batch)
 
     def base_loss(self, batch: Clips) -> Tensor:

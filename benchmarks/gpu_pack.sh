@@ -17,8 +17,9 @@ add() {
 }
 add snakemake pydantic platformdirs cffi
 rm -r "$scratch/site/bin"
-add --no-deps av zarr numcodecs donfig google-crc32c soundfile resampy torchvggish
+add --no-deps av zarr numcodecs donfig google-crc32c narwhals plotly soundfile resampy torchvggish
 rm -rf "$scratch"/site/{bin,pulp/solverdir/cbc}  # the default profile's scheduler needs no solver
+rm -rf "$scratch"/site/{share,plotly/labextension,plotly/package_data/{datasets,widgetbundle.js}}  # for notebooks
 tar --create --directory "$scratch/site" . | xz --threads 0 >build/gpu/packages.tar.xz
 
 # Plain OpenCV has no TV-L1.

@@ -72,6 +72,14 @@ def test_training_that_overflows_the_gpu_goes_on_on_the_cpu(unbroken, monkeypatc
     assert (alone.folder / "phase2/model.safetensors").read_bytes() == faults.outcome(unbroken)[2]
 
 
+def test_training_takes_the_threads_that_its_rule_is_given(unbroken, monkeypatch):
+    (run,), given = unbroken.read(faults.RESULTS)["methods"]["had"]["runs"], []
+    monkeypatch.chdir(unbroken.folder)
+    monkeypatch.setattr(torch, "set_num_threads", given.append)
+    training.main(Run(**unbroken.read(f"{run['folder']}/run.json")), 0, device="cpu", threads=3)
+    assert given == [3]
+
+
 def test_flow_that_overflows_the_gpu_is_solved_in_halves(monkeypatch):
     def small_device(pairs):
         if len(pairs) > 2:

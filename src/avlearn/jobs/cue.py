@@ -1,4 +1,4 @@
-"""Train one cue's detector. It keeps to one thread, so that its sums do not depend on the cores."""
+"""Train one cue's detector. Its rule gives it one thread, so that its sums do not depend on the cores."""
 
 from pathlib import Path
 
@@ -14,8 +14,15 @@ from avlearn.store.view import FeatureView
 
 
 def main(
-    dataset: str, cue: Cue, vocabulary: Path | None, positive: str, settings: Detection, seed: int, output: Path
+    dataset: str,
+    cue: Cue,
+    vocabulary: Path | None,
+    positive: str,
+    settings: Detection,
+    seed: int,
+    output: Path,
+    threads: int = 1,
 ) -> None:
     view, words = FeatureView(paths.view("features", dataset)), load_file(vocabulary) if vocabulary else {}
-    with threadpool_limits(1):
+    with threadpool_limits(threads):
         write_bytes(output, save(train_cue(view, cue, words, positive, settings, seed)))

@@ -14,8 +14,8 @@ from avlearn.teaching.inputs import inputs_of
 from avlearn.teaching.model import Description, Model, with_clips
 
 
-def main(run: Run, output: Path, memory: int | None, *, device: str) -> None:
-    learner, data = open_run(run, choose_devices(device)[0])
+def main(run: Run, output: Path, memory: int | None, *, device: str, threads: int = 1) -> None:
+    learner, data = open_run(run, choose_devices(device)[0], threads)
     load_phase(learner, run.phase_folder(run.increments))
 
     def phases() -> Iterator[tuple[Clips, int, int]]:

@@ -56,7 +56,7 @@ def _measure(run: Run) -> dict[str, Any]:
     from avlearn.methods.runs import open_run
     from avlearn.studies.measurements import bytes_a_clip, lipschitz_probe
 
-    learner, data = open_run(run, torch.device("cpu"))
+    learner, data = open_run(run, torch.device("cpu"), threads=1)
     assert isinstance(learner, NeuralLearner)
     load_phase(learner, last := run.phase_folder(run.increments))
     index, backbones = Index.load(paths.index(run.dataset)), saved_plan(run.dataset).backbones

@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 CPU_EPOCH_SECONDS = 0.005  # of one core, for a clip with the `paper` preset's features
 
 
-def main(run: Run, last: int, *, device: str) -> None:
-    learner, data = open_run(run, choose_devices(device)[0])
+def main(run: Run, last: int, *, device: str, threads: int = 1) -> None:
+    learner, data = open_run(run, choose_devices(device)[0], threads)
     phases, base = run.phases[: last + 1], run.base.phase_folder(0) if run.base else None
     name = "a base phase" if run.is_base else run.method
     log.debug("training %s, seed %d", name, run.seed)
@@ -41,4 +41,4 @@ def main(run: Run, last: int, *, device: str) -> None:
         if device != "auto" or learner.device.type == "cpu":
             raise UserError("Training does not fit in the GPU's memory. Set compute.device to auto or cpu.") from None
         log.warning("the GPU's memory is too small for this phase, so training goes on on the CPU")
-        main(run, last, device="cpu")
+        main(run, last, device="cpu", threads=threads)

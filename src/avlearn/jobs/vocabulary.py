@@ -1,4 +1,4 @@
-"""Fit audio words or Gaussians. It keeps to one thread, so that its sums do not depend on the cores."""
+"""Fit audio words or Gaussians. Its rule gives it one thread, so that its sums do not depend on the cores."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from avlearn.store import paths
 from avlearn.store.view import FeatureView
 
 
-def main(dataset: str, cue: Cue, size: int, seed: int, output: Path) -> None:
-    with threadpool_limits(1):
+def main(dataset: str, cue: Cue, size: int, seed: int, output: Path, threads: int = 1) -> None:
+    with threadpool_limits(threads):
         frames = sample_frames(FeatureView(paths.view("features", dataset)), cue.backbone, np.random.default_rng(seed))
         write_bytes(output, save(fit_vocabulary(frames, cue, size, seed)))

@@ -15,9 +15,9 @@ from avlearn.store.run import Run
 from avlearn.store.view import FeatureView
 
 
-def open_run(run: Run, device: torch.device) -> tuple[Learner[Any], LabelledView]:
-    """A run's data and its untrained learner, which uses one thread so that results do not depend on the cores."""
-    torch.set_num_threads(1)
+def open_run(run: Run, device: torch.device, threads: int) -> tuple[Learner[Any], LabelledView]:
+    """The learner is as yet untaught."""
+    torch.set_num_threads(threads)
     view = FeatureView(path := paths.view("features", run.dataset))
     summaries = {summary["id"]: (name, summary) for name, summary in view.attrs["backbones"].items()}
     if view.attrs["data_digest"] != run.data_digest or not summaries.keys() >= set(run.backbones):

@@ -232,6 +232,7 @@ def test_a_change_runs_exactly_what_depends_on_it(work, row):
     if row == "a method's code":  # `status` runs from this checkout, which has not been edited
         said = "pending, after a change in the code of avlearn.methods.replay"
     assert work.run(target, cores=3 if "core count" in row else 2) == Counter(jobs.split())
+    assert ("Nothing to be done" in work.output) == (not jobs)
     if "increments" in jobs and (change := re.search(r"pending, after (.*)", said)):
         assert work.output.index(f"again, after {change[1]}.") < work.output.index("Train the methods")
     else:

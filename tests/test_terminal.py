@@ -80,6 +80,11 @@ def test_snakemakes_own_errors_are_shown(display):
     assert display.lines() == ["No rule to produce x"]
 
 
+def test_a_run_that_is_interrupted_before_its_first_job_is_not_called_up_to_date(display):
+    display.send(text="Building DAG of jobs...")
+    assert display.lines() == []
+
+
 def test_on_a_terminal_there_is_one_live_line(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     screen = Screen(is_quiet=False)

@@ -6,9 +6,11 @@ Snakemake's own account of each job still goes to its log file.
 import logging
 import os
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
+from snakemake.common import NOTHING_TO_BE_DONE_MSG
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
@@ -18,7 +20,7 @@ from snakemake_logger_plugin_avlearn.inbox import Inbox
 from snakemake_logger_plugin_avlearn.screen import Screen
 from snakemake_logger_plugin_avlearn.stages import Stages, intentions
 
-LOOK_SECONDS = 0.3
+LOOK_SECONDS, SILENT_SECONDS = 0.3, 8
 # What Snakemake raises because a job has failed, and which adds nothing to that job's message.
 AFTER_A_FAILURE = (None, "CalledProcessError", "RuleException", "SpawnedJobError", "WorkflowError")
 
@@ -36,7 +38,8 @@ class LogHandler(LogHandlerBase):
         self._screen = Screen(is_quiet="all" in map(str, self.common_settings.quiet or ()))
         self._stages, self._inbox, self._ended = Stages(), Inbox(), threading.Event()
         self._has_started = self._has_work = False
-        self._asides: list[str] = []  # all that a command such as --unlock says
+        self._asides: list[str] = []  # what Snakemake says in passing, which is all that --unlock and the like say
+        self._aside_at = time.monotonic()
         self._errors: list[tuple[str | None, str]] = []
         self._failures: dict[int, str] = {}
         if self.writes_to_stream:
@@ -53,10 +56,10 @@ class LogHandler(LogHandlerBase):
             self._ours(kind, text)
         elif event == LogEvent.WORKFLOW_STARTED:
             self._has_started = True
+            threading.Thread(target=self._watch, daemon=True).start()
         elif event == LogEvent.RUN_INFO:
             self._has_work, self._stages.total = True, record.stats["total"]
             self._screen.say(intentions(record.stats))
-            threading.Thread(target=self._watch, daemon=True).start()
         elif event == LogEvent.JOB_INFO:
             if label := self._stages.start(record.jobid, record.rule_name):
                 self._screen.say(label)
@@ -70,10 +73,11 @@ class LogHandler(LogHandlerBase):
             self._job_failed(record)
         elif record.levelno >= logging.ERROR:
             self._errors.append((getattr(record, "exception", None), text))
-        elif record.levelno == logging.WARNING:
+        elif record.levelno == logging.WARNING or text == NOTHING_TO_BE_DONE_MSG:
             self._screen.say(text)
         elif not event:
             self._asides.append(text)
+            self._aside_at = time.monotonic()
 
     def _ours(self, kind: str, text: str) -> None:
         if kind == "error":
@@ -89,12 +93,9 @@ class LogHandler(LogHandlerBase):
         self._look()
         self._inbox.forget_progress()
         log = Path(record.log[0]) if record.log else None
-        cause = (
-            log and error_in(log)
-        ) or f"The job {record.rule_name} ended without a message. {record.rule_msg or ''}"
-        self._failures[record.jobid] = f"avlearn: {cause.strip()}" + (
-            f"\n(Its log is {log.absolute()}.)" if log else ""
-        )
+        silent = f"The job {record.rule_name} ended without a message. {record.rule_msg or ''}"
+        cause, place = (error_in(log) or silent, f"\n(Its log is {log.absolute()}.)") if log else (silent, "")
+        self._failures[record.jobid] = f"avlearn: {cause.strip()}{place}"
         self._screen.complain(self._failures[record.jobid])
 
     def _watch(self) -> None:
@@ -103,12 +104,15 @@ class LogHandler(LogHandlerBase):
                 self._look()
 
     def _look(self) -> None:
-        if not self._ended.is_set():
-            for message in self._inbox.new_messages():
-                self._screen.say(message, indent=True)
-            self._screen.show_progress(
-                self._stages.done, self._stages.total, self._stages.describe(self._inbox.progress)
-            )
+        if self._ended.is_set():
+            return
+        # Before the first job, something slow may be under way, such as the making of a conda environment.
+        if self._asides and not self._has_work and time.monotonic() - self._aside_at > SILENT_SECONDS:
+            self._screen.say(self._asides[-1])
+            self._asides.clear()
+        for message in self._inbox.new_messages():
+            self._screen.say(message, indent=True)
+        self._screen.show_progress(self._stages.done, self._stages.total, self._stages.describe(self._inbox.progress))
 
     def close(self) -> None:
         with self.lock:
@@ -124,6 +128,4 @@ class LogHandler(LogHandlerBase):
         if not self._has_started and not errors:
             for text in self._asides:
                 self._screen.say(text)
-        elif not (self._has_work or errors):
-            self._screen.say("Nothing to be done: everything that you asked for is up to date.")
         self._screen.complain_last([*self._failures.values(), *errors])

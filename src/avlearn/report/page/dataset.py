@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from avlearn.phrases import listed
+from avlearn.phrases import counted, listed
 from avlearn.report import data_report
 from avlearn.report.feature_map import map_points
 from avlearn.report.metrics import plain
 from avlearn.report.page.parts import Grid
-from avlearn.report.page.words import counted
 from avlearn.store.view import FeatureView
 
 MEANINGS = {

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from avlearn.config.methods.registry import UPPER_BOUNDS
+from avlearn.phrases import counted
 from avlearn.report.metrics import PhaseOutcome
 from avlearn.report.page.classes import class_details
 from avlearn.report.page.parts import Cell, Column, Experiment, Grid, Mistake
 from avlearn.report.page.verdict import METRICS, lead, protocol_verdict, rivals
-from avlearn.report.page.words import ABOUT_METHODS, PAIRED, counted
+from avlearn.report.page.words import ABOUT_METHODS, PAIRED
 from avlearn.report.results import load_outcome
 from avlearn.report.summary import Results, label, number, span
 from avlearn.store.view import FeatureView

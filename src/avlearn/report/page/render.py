@@ -11,10 +11,10 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from avlearn import __version__
+from avlearn.phrases import counted
 from avlearn.report.page.dataset import Data
 from avlearn.report.page.parts import Experiment
 from avlearn.report.page.provenance import Provenance, dated
-from avlearn.report.page.words import counted
 from avlearn.store import paths
 
 # The folders of an absolute path. A folder's name may hold spaces, but does not run on past a file's extension.

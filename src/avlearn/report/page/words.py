@@ -43,7 +43,3 @@ ABOUT_POOLING = {
 
 def about_run(name: str) -> str:
     return ABOUT_RUNS.get(name) or ABOUT_POOLING.get(name.rpartition("_")[2], "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

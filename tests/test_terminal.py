@@ -95,6 +95,16 @@ def test_on_a_terminal_there_is_one_live_line(monkeypatch, capsys):
     assert ("\n" not in shown, "\rStep 3 of 9" in shown) == (True, True)
 
 
+def test_the_number_of_steps_is_not_known_until_a_job_has_ended_after_the_plan():
+    own, known = stages.Stages(), []
+    own.expect({"index": 1, "plan": 1, "total": 3})
+    for job, rule in enumerate(["index", "plan", "extract"]):
+        own.start(job, rule)
+        own.end(job)
+        known.append(own.knows_total)
+    assert known == [False, False, True]
+
+
 def test_the_time_left_in_training_follows_from_the_runs_so_far(monkeypatch):
     clock, own = SimpleNamespace(monotonic=lambda: now), stages.Stages()
     monkeypatch.setattr(stages, "time", clock)

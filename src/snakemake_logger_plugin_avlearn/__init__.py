@@ -58,7 +58,8 @@ class LogHandler(LogHandlerBase):
             self._has_started = True
             threading.Thread(target=self._watch, daemon=True).start()
         elif event == LogEvent.RUN_INFO:
-            self._has_work, self._stages.total = True, record.stats["total"]
+            self._has_work = True
+            self._stages.expect(record.stats)
             self._screen.say(intentions(record.stats))
         elif event == LogEvent.JOB_INFO:
             if label := self._stages.start(record.jobid, record.rule_name):
@@ -112,7 +113,9 @@ class LogHandler(LogHandlerBase):
             self._asides.clear()
         for message in self._inbox.new_messages():
             self._screen.say(message, indent=True)
-        self._screen.show_progress(self._stages.done, self._stages.total, self._stages.describe(self._inbox.progress))
+        if (stages := self._stages).total:
+            total = stages.total if stages.knows_total else None
+            self._screen.show_progress(stages.done, total, stages.describe(self._inbox.progress))
 
     def close(self) -> None:
         with self.lock:

@@ -26,17 +26,17 @@ class Screen:
             self._write("  " * indent + text.replace("\n", "\n" + "  " * indent))
             self._complaints.clear()
 
-    def show_progress(self, done: int, total: int, text: str) -> None:
-        if not (total and text):
+    def show_progress(self, done: int, total: int | None, text: str) -> None:
+        if not text:
             return
+        step = f"Step {min(done + 1, total)} of {total}" if total else f"Step {done + 1}"
         if self._is_live:
-            form = "Step {n} of {total} |{bar:12}| {desc}"
             if self._bar is None:
-                self._bar = tqdm(total=total, bar_format=form, leave=False, dynamic_ncols=True)
-            self._bar.n, self._bar.total = min(done + 1, total), total
+                self._bar = tqdm(total=1, bar_format=" ", leave=False, dynamic_ncols=True)
+            self._bar.n, self._bar.bar_format = done / total if total else 0, step + " |{bar:12}| {desc}"
             self._bar.set_description_str(printable(text))
         elif time.monotonic() - self._said_at > PLAIN_PROGRESS_SECONDS:
-            self.say(f"Step {done + 1} of {total}. {text}", indent=True)
+            self.say(f"{step}. {text}", indent=True)
 
     def end_progress(self) -> None:
         if self._bar is not None:

@@ -41,9 +41,14 @@ def intentions(jobs: dict[str, int]) -> str:
 
 class Stages:
     def __init__(self) -> None:
-        self.done = self.total = 0
+        self.done = self.total = self._plans_left = 0
+        self.knows_total = False  # Snakemake counts the jobs that a plan adds only when the next job ends
         self._running: dict[int, tuple[str, float]] = {}  # by job: its rule, and when it began
         self._begun, self._training_seconds = {""}, list[float]()
+
+    def expect(self, jobs: dict[str, int]) -> None:
+        self.total, self._plans_left = jobs["total"], jobs.get("plan", 0)
+        self.knows_total = not self._plans_left
 
     def start(self, job: int, rule: str) -> str | None:
         """The stage's name, if this is its first job."""
@@ -54,6 +59,7 @@ class Stages:
 
     def end(self, job: int, has_succeeded: bool = True) -> None:
         rule, began = self._running.pop(job, ("", 0))
+        self.knows_total, self._plans_left = self._plans_left <= 0, self._plans_left - (rule == "plan")
         if rule == "increments" and has_succeeded:
             self._training_seconds.append(time.monotonic() - began)
 

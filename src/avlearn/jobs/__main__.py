@@ -58,6 +58,8 @@ def main() -> int:
         except (UserError, OSError) as error:
             log.debug("where it was raised:", exc_info=True)
             log.error("%s", error)
+        except KeyboardInterrupt:
+            log.error("The run was interrupted. The same command goes on from what it saved.")
         except Exception:
             log.exception("The job %s failed.", arguments.name)
         else:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tabulate import tabulate
+import tabulate
 
 from avlearn.files import write_text
 
@@ -52,7 +52,9 @@ class Table:
     def _grid(self, text: Callable[[str], str], style: str, **options: Any) -> str:
         cells, header = [[text(cell) for cell in row] for row in self.rows], [text(cell) for cell in self.header]
         sides = ["right" if column in self.numeric_columns else "left" for column in range(len(header))]
-        return str(tabulate(cells, header, style, disable_numparse=True, colalign=sides if cells else None, **options))
+        return str(
+            tabulate.tabulate(cells, header, style, disable_numparse=True, colalign=sides if cells else None, **options)
+        )
 
     def terminal(self, text: Callable[[str], str]) -> str:
         """`text` makes a cell safe to print."""

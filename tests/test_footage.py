@@ -11,11 +11,11 @@ from recordings import recording, write_cut
 from sklearn.metrics.pairwise import cosine_similarity
 
 import avlearn
-from avlearn.config.schema import DatasetFiles
+from avlearn.config.schema import DatasetFiles, Split
 from avlearn.datasets import kinship
 from avlearn.datasets.clip import Clip
 from avlearn.datasets.indexing import build_index
-from avlearn.datasets.splits import without_related_validation
+from avlearn.datasets.splits import with_validation
 from avlearn.footage import neighbours
 from avlearn.footage.comparison import Likeness, footage_likeness
 from avlearn.footage.fingerprint import Fingerprint
@@ -173,10 +173,11 @@ def test_saved_fingerprints_read_back_whatever_their_order_in_memory(cuts, tmp_p
     np.testing.assert_equal(dict(Probes(tmp_path)), made)
 
 
-def test_validation_clips_that_a_layout_chose_leave_if_they_are_related_to_training_clips():
-    rows = [("train", "x"), ("val", "x"), ("val", "y"), ("test", "x")]
-    clips = [Clip(str(n), "a", split, content=str(n), footage=footage) for n, (split, footage) in enumerate(rows)]
-    assert [clip.split for clip in without_related_validation(clips)] == ["train", "train", "val", "test"]
+@pytest.mark.parametrize("seed", range(3))
+def test_training_clips_that_share_footage_become_validation_clips_together(seed):
+    clips = [Clip(str(n), "a", "train", content=str(n), footage=footage) for n, footage in enumerate("xxxyyy")]
+    held = [clip.footage for clip in with_validation(clips, Split(val=0.3, seed=seed)) if clip.split == "val"]
+    assert held in (["x"] * 3, ["y"] * 3)
 
 
 def test_a_scene_that_two_classes_share_joins_nothing_but_stronger_matches_within_it_do():

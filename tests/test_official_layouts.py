@@ -8,6 +8,7 @@ from helpers import listed, tree
 from avlearn.config.schema import Config, DatasetFiles
 from avlearn.datasets.indexing import build_index
 from avlearn.datasets.listing import list_dataset
+from avlearn.datasets.splits import with_validation
 from avlearn.errors import UserError
 
 
@@ -124,11 +125,11 @@ def test_liris_splits_the_development_shots_as_the_paper_does(tmp_path):
     (tmp_path / "shots-testset-nl.txt").write_text("".join(f"{name}.mp4\n" for name in names[6144:]))
     (tmp_path / "data").mkdir()
     (tmp_path / "data/MEDIAEVAL00003.mkv").touch()
-    listing = list_dataset(
-        Config.parse({"datasets": {"mediaeval2015": {"root": str(tmp_path)}}}).dataset("mediaeval2015").files()
-    )
+    files = Config.parse({"datasets": {"mediaeval2015": {"root": str(tmp_path)}}}).dataset("mediaeval2015").files()
+    listing = list_dataset(files)
     assert [clip.path for clip in listing.clips] == ["data/MEDIAEVAL00003.mkv"]
-    assert Counter((clip.split, clip.label) for clip in listing.missing if clip.split != "test") == {
+    shots = with_validation([clip._replace(content=clip.path) for clip in listing.missing], files.split)
+    assert Counter((clip.split, clip.label) for clip in shots if clip.split != "test") == {
         ("train", "violence"): 190,
         ("train", "other"): 4110,
         ("val", "violence"): 82,

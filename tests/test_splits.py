@@ -1,12 +1,14 @@
 import random
 from collections import Counter, defaultdict
 
+import numpy as np
 import pytest
 
-from avlearn.config.schema import Dataset, Split
+from avlearn.config.schema import Dataset, DatasetFiles, Split
 from avlearn.datasets.clip import Clip
+from avlearn.datasets.indexing import build_index
 from avlearn.datasets.protocol import class_order, memory_size, phase_classes
-from avlearn.datasets.splits import make_split
+from avlearn.datasets.splits import make_split, with_validation
 from avlearn.errors import UserError
 
 
@@ -52,6 +54,36 @@ def test_a_split_is_stratified_seeded_and_steady_when_clips_are_added():
 def test_a_class_of_two_large_groups_still_gets_test_clips():
     clips = [Clip(str(n), "a", group=str(n % 2), content=str(n)) for n in range(20)]
     assert Counter(clip.split for clip in make_split(clips, Split())) == {"train": 10, "test": 10}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_validation_clips_are_whole_groups_of_the_training_side_whatever_the_test_side_is(seed):
+    given, shares = make_split(random_clips(seed), Split(seed=seed)), Split(val=0.3, seed=seed)
+    training = [clip for clip in given if clip.split == "train"]
+    split = with_validation(given, shares)
+    assert sorted(c._replace(split="train") if c.split == "val" else c for c in split) == sorted(given)
+    assert {clip for clip in split if clip.split != "test"} == set(with_validation(training[::-1], shares))
+    assert {clip.label for clip in split if clip.split == "train"} == {clip.label for clip in training}
+    held, kept = ({c.group or c.path for c in split if c.split == side} for side in ("val", "train"))
+    assert not held & kept
+
+
+@pytest.mark.parametrize(
+    ("last_group", "expected"),
+    [("train", {"train": 24, "val": 8, "test": 8}), ("val", {"train": 28, "val": 4, "test": 8})],
+)
+def test_split_val_divides_a_given_training_side_unless_validation_clips_are_given(
+    tmp_path, caplog, last_group, expected
+):
+    (tmp_path / "features").mkdir()
+    rows, sides = ["path,label,split,group"], ["test"] * 2 + ["train"] * 7 + [last_group]
+    for n in range(40):
+        np.save(tmp_path / f"features/{n}.npy", np.full((10, 2), float(n)))
+        rows.append(f"{n}.mp4,{'ab'[n % 2]},{sides[n // 4]},{n % 2}-{n // 4}")
+    (tmp_path / "clips.csv").write_text("\n".join(rows))
+    files = DatasetFiles(root=str(tmp_path), layout="table", npy={"image": "features"}, split={"val": 0.25})
+    assert Counter(clip.split for clip in build_index(files, None).clips) == expected
+    assert ("names its own validation clips" in caplog.text) == (last_group == "val")
 
 
 CLASSES = [f"c{n}" for n in range(20)]

@@ -49,7 +49,7 @@ Several = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)
 
 
 class Split(Section):
-    """How clips are split when the dataset does not say."""
+    """How clips are split where the dataset does not say. `val` also applies to a given training side."""
 
     val: float = Field(default=0.0, ge=0)
     test: float = Field(default=0.25, gt=0)

@@ -10,7 +10,7 @@ from avlearn.datasets.contents import hash_files
 from avlearn.datasets.index import Cause, Index, LeftOut
 from avlearn.datasets.kinship import EVIDENCE, find_kin
 from avlearn.datasets.listing import list_dataset
-from avlearn.datasets.splits import find_duplicates, find_leaks, make_split, without_related_validation
+from avlearn.datasets.splits import find_duplicates, find_leaks, make_split, with_validation
 from avlearn.errors import UserError
 from avlearn.footage.comparison import Likeness
 from avlearn.hashing import digest
@@ -70,9 +70,11 @@ def build_index(
     else:
         # A published split stays as it is, so that figures can be compared with others'.
         copies = [pair[:2] for pair in kin if pair.likeness == Likeness.SAME_FOOTAGE and files.layout in OWN_LAYOUTS]
-        if files.layout == "liris":  # whose lists name no validation clips
-            clips = without_related_validation(clips)
         clips = without(find_leaks(clips, copies), "leak")
+        if files.split.val and any(clip.split == "val" for clip in clips):
+            log.warning("`split.val` has no effect, because the dataset names its own validation clips")
+        elif files.split.val:
+            clips = with_validation(clips, files.split)
     clips.sort(key=lambda clip: (SPLITS.index(clip.split), clip.label, clip.id, clip.path))
     clips = without(find_duplicates(clips), "duplicate")
 

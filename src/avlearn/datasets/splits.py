@@ -13,16 +13,27 @@ from avlearn.units import unit_numbers
 
 
 def make_split(clips: list[Clip], shares: Split) -> list[Clip]:
-    """A seeded, stratified split that depends on the clips' content, not on their names or order.
+    """A seeded, stratified split that depends on the clips' content, not on their names or order."""
+    return _deal(clips, {"test": shares.test, "val": shares.val}, shares.seed)
 
-    Related clips move together. They all start in train, and in seeded order move to test,
-    then to val, whenever that brings their classes nearer to the wanted counts.
+
+def with_validation(clips: list[Clip], shares: Split) -> list[Clip]:
+    """A given split, with `shares.val` of its training clips held out. The test clips have no say in which."""
+    training = [clip for clip in clips if clip.split == "train"]
+    return _deal(training, {"val": shares.val}, shares.seed) + [clip for clip in clips if clip.split != "train"]
+
+
+def _deal(clips: list[Clip], shares: dict[str, float], seed: int) -> list[Clip]:
+    """Give each split its share of every class, and leave the rest for training.
+
+    Related clips move together. They all start in train, and in seeded order move to each split in turn,
+    whenever that brings their classes nearer to the wanted counts.
     """
     sizes = Counter(clip.label for clip in clips)
     in_train = sizes.copy()
-    remaining = sorted(_related(clips), key=lambda unit: digest(shares.seed, min(clip.id for clip in unit)))
+    remaining = sorted(_related(clips), key=lambda unit: digest(seed, min(clip.id for clip in unit)))
     placed = []
-    for split, share in (("test", shares.test), ("val", shares.val)):
+    for split, share in shares.items():
         if not share:
             continue
         lacking = {label: max(1, round(share * size)) for label, size in sizes.items()}
@@ -58,14 +69,6 @@ def _related(clips: list[Clip]) -> list[list[Clip]]:
     for clip, unit in zip(clips, clip_units(clips), strict=True):
         units[unit].append(clip)
     return list(units.values())
-
-
-def without_related_validation(clips: list[Clip]) -> list[Clip]:
-    """For validation clips that a layout chose: those related to a training clip become training clips."""
-    units = clip_units(clips)
-    trained = {unit for clip, unit in zip(clips, units, strict=True) if clip.split == "train"}
-    pairs = zip(clips, units, strict=True)
-    return [clip._replace(split="train") if clip.split == "val" and unit in trained else clip for clip, unit in pairs]
 
 
 def _end(clip: Clip) -> float:

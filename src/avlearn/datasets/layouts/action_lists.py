@@ -26,5 +26,7 @@ def hmdb51(files: DatasetFiles) -> list[Clip]:
             if flag not in ("0", "1", "2"):
                 raise UserError(f"{place} should be a file's name and 0, 1 or 2, not '{line}'.")
             if flag != "0":
-                clips.append(Clip(f"{label}/{name.strip()}", label, "train" if flag == "1" else "test"))
+                # A name is its source video's, then the class and five tags for the view, then a number.
+                source = re.sub(rf"_{re.escape(label)}(_[^_]+){{6}}$", "", file := f"{label}/{name.strip()}")
+                clips.append(Clip(file, label, "train" if flag == "1" else "test", source))
     return on_disk(files, clips, fold_case=True)

@@ -6,13 +6,12 @@ from avlearn.datasets.layouts.official import find_lists, lines, on_disk
 from avlearn.datasets.sheet import read_rows
 from avlearn.datasets.videos import stem
 from avlearn.errors import UserError
-from avlearn.hashing import digest
 
 LABELS = {"0": "other", "1": "violence"}
 
 
 def list_clips(files: DatasetFiles) -> list[Clip]:
-    """The development shots, of which `split.val` are for validation, and the test shots."""
+    """The development shots are the training side, from which `split.val` takes the validation shots."""
     labels = {}
     for path in find_lists(files, "*violence.txt"):
         for place, row in read_rows(path, ("name", "violence")):
@@ -26,11 +25,4 @@ def list_clips(files: DatasetFiles) -> list[Clip]:
             if (shot := stem(line)) not in labels:
                 raise UserError(f"{place}: {shot} is in neither ACCEDEviolence.txt nor MEDIAEVALviolence.txt.")
             clips.append(Clip(f"data/{shot}.mp4", labels[shot], split))
-
-    held_out = set()
-    for label in LABELS.values():
-        shots = sorted(
-            (c for c in clips if (c.split, c.label) == ("train", label)), key=lambda c: digest(files.split.seed, c.path)
-        )
-        held_out.update(shots[: round(files.split.val * len(shots))])
-    return on_disk(files, (clip._replace(split="val") if clip in held_out else clip for clip in clips))
+    return on_disk(files, clips)

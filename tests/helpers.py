@@ -44,8 +44,8 @@ def simulated_clips(labels, seed=0, spread=1.0, streams=STREAMS):
     return Clips(features, torch.ones(len(labels), dtype=torch.bool), labels, torch.arange(len(labels)))
 
 
-def streams_for(method):
-    return [*STREAMS, ACTIVATIONS] if METHODS[method][1].needs_activations else STREAMS
+def streams_for(method, **settings):
+    return [*STREAMS, ACTIVATIONS] if METHODS[method][1](**settings).needs_activations else STREAMS
 
 
 def least_accuracy(method):
@@ -58,8 +58,8 @@ def tiny_learner(method, seed=0, device="cpu", **settings):
     known = {key: value for key, value in TINY.items() if key in METHODS[method][1].model_fields}
     if issubclass(METHODS[method][1], StreamTraining):
         known["learning_rate"] = 0.02  # an LSTM is slower to start
-    learner = create_learner(method, known | settings, streams_for(method), seed, torch.device(device))
-    for layer in range(2):
+    learner = create_learner(method, known | settings, streams_for(method, **settings), seed, torch.device(device))
+    for layer in range(2 if learner.settings.needs_activations else 0):
         learner.pretrained[f"still_activations.weights.{layer}"] = torch.eye(9)
         learner.pretrained[f"still_activations.biases.{layer}"] = torch.zeros(9)
     return learner

@@ -1,6 +1,7 @@
 """Files that released versions wrote still open and mean the same.
 
-0.1.0's are from simulated features. 0.2.0's are a working directory, with its generated videos and seeded backbones.
+0.1.0's are from simulated features. 0.2.0's are a working directory, with its generated videos and seeded backbones,
+and under `rules` are models of simulated features, with their scores before and after one more phase.
 Each `expected.json` holds what that release itself gave, so it is never written again.
 """
 
@@ -29,7 +30,7 @@ from avlearn.store.reader import BatchReader
 from avlearn.store.view import FeatureView
 
 FIRST, SECOND = (REPOSITORY / "tests/released" / version for version in ("0.1.0", "0.2.0"))
-EXPECTED = json.loads((SECOND / "expected.json").read_text())
+EXPECTED, RULES = (json.loads((folder / "expected.json").read_text()) for folder in (SECOND, SECOND / "rules"))
 
 
 @pytest.mark.parametrize("method", ["had", "ridge"])
@@ -90,6 +91,17 @@ def test_a_0_2_model_learns_a_new_class_from_videos(work):
     shutil.copytree("videos/motion/train/a", "more/e")
     model = avlearn.learn("more", start_from="models/toy_1phase/ridge", device="cpu", threads=1)
     assert (sorted(model.classes[:4]), model.classes[4:]) == (list("abcd"), ["e"])
+
+
+@pytest.mark.parametrize("method", RULES)
+def test_a_0_2_model_goes_on_learning_by_the_rule_that_made_it_even_when_saved_again(method, tmp_path):
+    avlearn.Model.load(SECOND / f"rules/{method}.model").save(tmp_path / "model")
+    model, clips = avlearn.Model.load(tmp_path / "model"), simulated_clips([0, 5, 7], seed=5)
+    assert model.description.method == method.replace("three_stream", "raised")
+    np.testing.assert_allclose(model.learner.scores(clips), RULES[method]["saved"], atol=2e-3)
+    model.learner.learn(simulated_clips([6, 7] * 6, seed=8), 8, 16)
+    # Distillation's first gradient is rounding error alone, which Adam scales up to a whole step.
+    np.testing.assert_allclose(model.learner.scores(clips), RULES[method]["taught"], atol=0.04)
 
 
 def test_0_2_stores_open_whole(work):

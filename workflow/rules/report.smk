@@ -17,6 +17,24 @@ rule results:
         run_job("results")
 
 
+rule folds:
+    """Average one protocol over a dataset's three official splits, which share their features."""
+    input:
+        explained(lambda w: experiments.folds_inputs(w.dataset, int(w.increments))),
+    output:
+        paths.fold_results("{dataset}", "{increments}"),
+        reported(paths.tables("{dataset}_{increments}phase_folds"), "Tables"),
+    params:
+        job=explained(lambda w: experiments.folds_job(w.dataset, int(w.increments))),
+    log:
+        "logs/folds/{dataset}_{increments}phase.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        run_job("folds")
+
+
 rule page:
     """Every configured dataset's results, mistakes and data on one page that opens offline."""
     input:

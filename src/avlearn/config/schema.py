@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from avlearn.config.builtin import BUILTIN_DATASETS
+from avlearn.config.derived import DERIVED, LAYOUTS_WITH_FOLDS
 from avlearn.config.detection import Detection
 from avlearn.config.features import MOTION_STREAMS, STREAMS, Features, Stream, variable_name
 from avlearn.config.methods import MethodSettings, Training
@@ -154,6 +155,8 @@ class Config(Experiment):
     @model_validator(mode="after")
     def _everything_resolves(self) -> Self:
         for name in self.datasets:
+            if parent := self._parent(name):
+                raise UserError(f"datasets.{name}: that name stands for another split of {parent}, so choose another")
             self._check_methods(self.dataset(name))
         self._check_methods(self)
         return self
@@ -162,18 +165,26 @@ class Config(Experiment):
         for name in [*experiment.methods, *self.variants]:
             self.method(name, experiment)
 
+    def _parent(self, name: str) -> str | None:
+        """The dataset that a name such as `ucf101.fold2` is derived from."""
+        parent, _, suffix = name.rpartition(".")
+        return parent if suffix in DERIVED and parent in {*self.datasets, *BUILTIN_DATASETS} else None
+
     def dataset(self, name: str) -> Dataset:
         """A dataset's keys: its own, over the top-level ones, over the built-in ones."""
+        name, derived = (parent, DERIVED[name.rpartition(".")[2]]) if (parent := self._parent(name)) else (name, {})
         if name not in self.datasets and name not in BUILTIN_DATASETS:
             raise unknown("dataset", name, [*self.datasets, *BUILTIN_DATASETS])
         shared = {key: value for key, value in self.given().items() if key in Experiment.model_fields}
         merged: dict[str, Any] = {}
-        for layer in (BUILTIN_DATASETS.get(name, {}), shared, self.datasets.get(name) or {}):
+        for layer in (BUILTIN_DATASETS.get(name, {}), shared, self.datasets.get(name) or {}, derived):
             for key, value in layer.items():
                 if key in ("training", "detection", "split") and isinstance(value, dict):
                     merged[key] = merged.get(key, {}) | value
                 elif value is not None or key not in merged:
                     merged[key] = value
+        if "fold" in derived and merged.get("layout") not in LAYOUTS_WITH_FOLDS:
+            raise UserError(f"{name} has no official splits to average. The ucf101 and hmdb51 layouts have three.")
         return Dataset.parse(merged, "datasets", name)
 
     def method(

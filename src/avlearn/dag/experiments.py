@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 
+from avlearn.config.derived import FOLDS
 from avlearn.config.methods.registry import METHODS
 from avlearn.dag.code import PACKAGE
 from avlearn.dag.job import Job, Once, jobs
@@ -168,24 +169,51 @@ class Experiments:
         comparison = self._comparison(dataset, increments, self._configured(dataset))
         return Job(jobs.results.main, dataset, comparison).on_change()
 
-    def _study(self, dataset: str, name: str) -> tuple[list[int], dict[str, Arm]]:
+    def _folds(self, dataset: str) -> list[str]:
+        settings = self._project.dataset(dataset)
+        if settings.split.ignore_given:
+            raise UserError(f"{dataset} has `ignore_given`, so it has no official splits to average.")
+        names = [dataset if fold == settings.fold else f"{dataset}.fold{fold}" for fold in FOLDS]
+        for name in names:  # so that a dataset without folds is refused before any work starts
+            self._project.dataset(name)
+        return names
+
+    def folds_inputs(self, dataset: str, increments: int) -> list[Path]:
+        return [file for name in self._folds(dataset) for file in self.results_inputs(name, increments)]
+
+    def folds_job(self, dataset: str, increments: int) -> str:
+        folds = {name: self._comparison(name, increments, self._configured(name)) for name in self._folds(dataset)}
+        return Job(jobs.folds.main, dataset, folds).on_change()
+
+    def _study(self, dataset: str, name: str) -> tuple[str, list[int], dict[str, Arm]]:
+        """The dataset that the study's runs are on, their protocols and their arms."""
         study, protocols = STUDIES[name], self.protocols(dataset)
+        if study.split == "val" and not self._project.plan(dataset).clips["val"]:
+            dataset = self._with_validation(dataset)
         arms = study.arms | (self._configured(dataset) if study.with_configured_methods else {})
         arms = {
             key: arm
             for key, arm in sorted(arms.items(), key=lambda item: item[0] == "joint")
             if self._has_backbones(dataset, arm)
         }
-        return protocols if study.every_protocol else protocols[:1], arms
+        return dataset, protocols if study.every_protocol else protocols[:1], arms
+
+    def _with_validation(self, dataset: str) -> str:
+        if not self._project.plan(derived := f"{dataset}.val").clips["val"]:
+            raise UserError(
+                f"Settings are compared on validation clips, and {dataset} has too few to hold any out: "
+                "each class needs two unrelated training clips."
+            )
+        return derived
 
     def study_inputs(self, dataset: str, name: str) -> list[Path]:
-        return self._inputs(dataset, *self._study(dataset, name))
+        return self._inputs(*self._study(dataset, name))
 
     def study_job(self, dataset: str, name: str) -> str:
-        protocols, arms = self._study(dataset, name)
-        comparisons = [self._comparison(dataset, increments, arms) for increments in protocols]
+        source, protocols, arms = self._study(dataset, name)
+        comparisons = [self._comparison(source, n, arms)._replace(split=STUDIES[name].split) for n in protocols]
         measured = self.first_run(dataset, protocols[0], "had") if name in MEASURING_STUDIES else None
-        return Job(jobs.study.main, dataset, name, comparisons, measured).on_change()
+        return Job(jobs.study.main, dataset, name, source, comparisons, measured).on_change()
 
     def study_pages_job(self, dataset: str, page: str) -> str:
         return Job(jobs.study_pages.main, dataset, page).on_change()

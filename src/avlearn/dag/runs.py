@@ -57,12 +57,12 @@ def make_base(name: str, plan: Plan, settings: MethodSettings, seed: int, classe
     """The base phase, described without anything that only later phases read."""
     if not (isinstance(settings, Training) and settings.shares_base):
         return None
+    backbones = [b for b in backbones_for(settings, plan.backbones) if settings.train_cnn or not b.choice.activations]
     return Run(
         dataset=name,
         data_digest=plan.data_digest,
-        backbones=[
-            backbone.id for backbone in backbones_for(settings, plan.backbones) if not backbone.choice.activations
-        ],
+        backbones=[backbone.id for backbone in backbones],
+        activations=[backbone.id for backbone in backbones if backbone.choice.activations],
         method="finetune",
         settings=settings.model_dump(mode="json", include=set(Training.model_fields)),
         seed=seed,

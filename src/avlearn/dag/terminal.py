@@ -11,7 +11,7 @@ from avlearn.errors import UserError
 from avlearn.progress import DISPLAY
 
 T = TypeVar("T")
-TABLES = ("*phase", "*_methods", "*_distillation", "*_detection")
+TABLES = ("*phase", "*phase_folds", "*_methods", "*_distillation", "*_detection")
 
 
 def say(text: str, kind: Literal["note", "result", "error"] = "note") -> None:

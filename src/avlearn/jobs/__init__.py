@@ -13,6 +13,7 @@ if TYPE_CHECKING:  # for `dag/job.py`
         export_npy,
         extract,
         features,
+        folds,
         index,
         model,
         page,

@@ -36,19 +36,19 @@ FIGURES: dict[str, Callable[[list[Path], list[Results]], None]] = {
 }
 
 
-def main(dataset: str, name: str, comparisons: list[Comparison], run: Run | None) -> None:
-    """`run` is HAD's first, for the studies that measure something on it."""
-    view = FeatureView(paths.view("features", dataset))
+def main(dataset: str, name: str, source: str, comparisons: list[Comparison], run: Run | None) -> None:
+    """`source` is the dataset that the runs are on. `run` is HAD's first, for the studies that measure something."""
+    view = FeatureView(paths.view("features", source))
     documents = [load_results(view, comparison) for comparison in comparisons]
     if run:
-        documents[0] |= _measure(run)
+        documents[0] |= _measure(name, run)
     if name in TABLES:
         TABLES[name](f"{dataset}: {STUDIES[name].title}", documents).save(paths.tables(f"{dataset}_{name}"))
     else:
         FIGURES[name](paths.figures(f"{dataset}_{name}"), documents)
 
 
-def _measure(run: Run) -> dict[str, Any]:
+def _measure(name: str, run: Run) -> dict[str, Any]:
     import torch
 
     from avlearn.methods.neural import NeuralLearner
@@ -59,6 +59,8 @@ def _measure(run: Run) -> dict[str, Any]:
     learner, data = open_run(run, torch.device("cpu"), threads=1)
     assert isinstance(learner, NeuralLearner)
     load_phase(learner, last := run.phase_folder(run.increments))
+    if name == "lipschitz":
+        return {"probe": lipschitz_probe(learner, data)}
     index, backbones = Index.load(paths.index(run.dataset)), saved_plan(run.dataset).backbones
     sizes = bytes_a_clip(index, backbones, paths.view("features", run.dataset), len(data.view.labels), last)
-    return {"probe": lipschitz_probe(learner, data), "bytes_a_clip": sizes}
+    return {"bytes_a_clip": sizes}

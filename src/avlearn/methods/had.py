@@ -1,6 +1,6 @@
 """Hierarchical Augmentation and Distillation (Zuo et al.). Equation numbers are the paper's."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -10,12 +10,10 @@ from torch.nn.functional import cross_entropy
 from avlearn.config.methods.had import HADSettings
 from avlearn.methods.losses import kl_terms, new_class_cross_entropy
 from avlearn.methods.rehearsal import BalancedRehearsal
-from avlearn.models.classifier import BLOCK_CLIPS, Classifier, Output
+from avlearn.models.classifier import Classifier, Output
 from avlearn.models.clips import Clips, FeatureStream
 from avlearn.models.fusion import HybridAttention, Inputs
 from avlearn.models.heads import Head
-
-OLD_SNIPPETS = "old snippets"
 
 
 def augment(inputs: Inputs, streams: list[FeatureStream], noise: float) -> Inputs:
@@ -46,12 +44,13 @@ def convex_hull(inputs: Inputs, samples: int) -> Inputs:
     return {name: torch.tensordot(weights, clips, dims=1) for name, clips in inputs.items()}
 
 
-def correlation_distillation(old_noisy: Tensor, old_clean: Tensor, noisy: Tensor, clean: Tensor) -> Tensor:
-    """Eqs. 14 to 17, as a mean over the similarity matrices' entries.
+def correlation_distillation(old_noisy: Tensor, old_clean: Tensor, noisy: Tensor, clean: Tensor, mean: str) -> Tensor:
+    """Eqs. 14 to 17: the mean of the rows' KL divergences, or with `entries` that of their terms.
 
     Noisy features [..., rows, width] against clean ones [..., columns, width]: videos, or a video's snippets.
     """
-    return kl_terms(old_noisy @ old_clean.mT, noisy @ clean.mT).mean()
+    terms = kl_terms(old_noisy @ old_clean.mT, noisy @ clean.mT)
+    return terms.mean() if mean == "entries" else terms.sum(-1).mean()
 
 
 def forward_together(model: Classifier, batches: dict[str, Inputs]) -> dict[str, Output]:
@@ -67,19 +66,11 @@ class HAD(BalancedRehearsal[HADSettings]):
         clips = super().before_phase(clips, capacity)
         if not (self.phase and self.memory):
             return clips
-        self._exemplars = self._with_old_snippets(self.memory)
-        return self._with_old_snippets(clips)
+        self._exemplars = self.memory if self._shares_dropout else self.with_old_outputs(self.memory)
+        return clips if self._shares_dropout else self.with_old_outputs(clips)
 
     def memory_batch(self) -> Clips:
         return self._exemplars[self.memory_rows()]
-
-    @torch.no_grad()
-    def _with_old_snippets(self, clips: Clips) -> Clips:
-        """The old model sees a clean clip alike at every step, so it is run on it once a phase."""
-        if OLD_SNIPPETS in clips.features:
-            return clips
-        snippets = torch.cat([self.old_model(block).snippets for block in clips.blocks(BLOCK_CLIPS)])
-        return replace(clips, features=clips.features | {OLD_SNIPPETS: snippets})
 
     def loss(self, batch: Clips) -> Tensor:
         """Eq. 19."""
@@ -87,6 +78,21 @@ class HAD(BalancedRehearsal[HADSettings]):
         weights = {"cls": 1.0, "ham": settings.beta, "hld": settings.gamma, "hcd": settings.eta}
         terms = self.terms(batch, self.memory_batch())
         return torch.stack([weights[name.partition(".")[0]] * term for name, term in terms.items()]).sum()
+
+    def _old_outputs(self, batches: dict[str, Inputs], clean: dict[str, Clips]) -> dict[str, Output]:
+        """Call it just before the model's own pass, whose random numbers it borrows."""
+        if not self._shares_dropout:
+            drawn = {name: inputs for name, inputs in batches.items() if name not in clean}
+            old = forward_together(self.old_model, drawn) if drawn else {}
+            return old | {name: self.old_output(clips) for name, clips in clean.items()}
+        with self.forked_random_numbers():
+            old = forward_together(self.old_model.train(self.model.training), batches)
+        self.old_model.eval()
+        return old
+
+    @property
+    def _shares_dropout(self) -> bool:
+        return self.settings.old_dropout == "same" and self.settings.dropout > 0
 
     def terms(self, batch: Clips, exemplars: Clips) -> dict[str, Tensor]:
         """Each unweighted term that is switched on, named by its module."""
@@ -97,13 +103,9 @@ class HAD(BalancedRehearsal[HADSettings]):
             batches["noisy"] = augment(batches["memory"], self.streams, settings.noise)
         if settings.distribution_logits:
             batches |= {f"{name} hull": convex_hull(batches[name], settings.hull_samples) for name in ("new", "memory")}
-        now = forward_together(self.model, batches)
         distils = settings.video_logits or settings.distribution_logits or correlates
-        clean = {"new": batch, "memory": exemplars}
-        drawn = {name: inputs for name, inputs in batches.items() if name not in clean}
-        old = forward_together(self.old_model, drawn) if distils and drawn else {}
-        for name, clips in clean.items():
-            old[name] = self.old_model.from_snippets(self._with_old_snippets(clips).features[OLD_SNIPPETS])
+        old = self._old_outputs(batches, {"new": batch, "memory": exemplars}) if distils else {}
+        now = forward_together(self.model, batches)
 
         def distil_logits(*names: str) -> Tensor:
             losses = [logit_distillation(old[name].logits, now[name].logits, settings.temperature) for name in names]
@@ -116,7 +118,11 @@ class HAD(BalancedRehearsal[HADSettings]):
             noisy, memory = snippets(outputs, modality)
             return noisy.mean(1), torch.cat([memory, outputs["new"].snippets[:, modality]]).mean(1)
 
-        terms = {"cls": new_class_cross_entropy(now["new"].logits, batch.labels, self.old_classes)}
+        def distil_correlation(features: Callable[[dict[str, Output], int], tuple[Tensor, Tensor]], k: int) -> Tensor:
+            return correlation_distillation(*features(old, k), *features(now, k), settings.correlation_mean)
+
+        left_out = self.old_classes if settings.classification == "new_classes" else 0
+        terms = {"cls": new_class_cross_entropy(now["new"].logits, batch.labels, left_out)}
         if settings.low_level_augmentation and settings.segmental:
             terms["ham.low"] = low_level_loss(head, now["noisy"].video, exemplars.labels)
         elif settings.low_level_augmentation:
@@ -132,9 +138,7 @@ class HAD(BalancedRehearsal[HADSettings]):
             if settings.correlation_of not in ("both", modality):
                 continue
             if settings.video_correlation:
-                terms[f"hcd.video.{modality}"] = correlation_distillation(*videos(old, number), *videos(now, number))
+                terms[f"hcd.video.{modality}"] = distil_correlation(videos, number)
             if settings.snippet_correlation:
-                terms[f"hcd.snippet.{modality}"] = correlation_distillation(
-                    *snippets(old, number), *snippets(now, number)
-                )
+                terms[f"hcd.snippet.{modality}"] = distil_correlation(snippets, number)
         return terms

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import ClassVar, Generic, Self, TypeVar
 
 import torch
@@ -53,10 +53,14 @@ class Learner(ABC, Generic[S]):
         twin.pretrained = self.pretrained
         return twin
 
+    def forked_random_numbers(self) -> AbstractContextManager[None]:
+        """The numbers that are drawn in this block are drawn again after it."""
+        return torch.random.fork_rng([self.device] if self.device.type == "cuda" else [])
+
     @contextmanager
     def seeded(self, purpose: str) -> Iterator[None]:
         """Make random numbers depend only on the seed, the phase and `purpose`, so that a resumed run is the same."""
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+        with self.forked_random_numbers():
             torch.manual_seed(derive_seed(self.seed, self.phase, purpose))
             yield
 

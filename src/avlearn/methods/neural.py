@@ -2,7 +2,9 @@
 
 import copy
 import math
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import torch
@@ -14,11 +16,13 @@ from avlearn.config.methods import Training
 from avlearn.devices import onednn_products, tensor_cores
 from avlearn.errors import UserError
 from avlearn.methods.learner import Learner, Tensors
-from avlearn.models.classifier import Classifier
+from avlearn.models.classifier import BLOCK_CLIPS, Classifier, Output
 from avlearn.models.clips import Clips, nest, unnest
+from avlearn.models.tail import Tails
 from avlearn.progress import progress
 
 S = TypeVar("S", bound=Training)
+OLD_SNIPPETS = "old snippets"
 
 
 def class_means(features: Tensor, labels: Tensor, classes: int) -> Tensor:
@@ -58,32 +62,57 @@ class NeuralLearner(Learner[S]):
     def after_phase(self, clips: Clips, capacity: int) -> None:
         """Keep whatever later phases need from this phase's own clips, such as up to `capacity` exemplars."""
 
+    @torch.no_grad()
+    def with_old_outputs(self, clips: Clips) -> Clips:
+        """The clips, carrying what `old_output` needs. The old model never changes, so once a phase is enough."""
+        if OLD_SNIPPETS in clips.features:
+            return clips
+        snippets = torch.cat([self.old_model(block).snippets for block in clips.blocks(BLOCK_CLIPS)])
+        return replace(clips, features=clips.features | {OLD_SNIPPETS: snippets})
+
+    def old_output(self, batch: Clips) -> Output:
+        """The same as `old_model(batch)`, and quicker if `before_phase` returned `with_old_outputs(clips)`."""
+        return self.old_model.from_snippets(self.with_old_outputs(batch).features[OLD_SNIPPETS])
+
     @classmethod
     def trains_plain_base(cls) -> bool:
         """Whether the base phase is sure to be the shared one. A user's hooks may change it."""
         return all(getattr(cls, hook).__module__.startswith("avlearn.") for hook in ("base_loss", "before_phase"))
 
     def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None:
+        is_first = self.phase == 0 or self.sees_all_clips
+        trains_cnn = self.settings.train_cnn if is_first else self.settings.increments_train_cnn
         with onednn_products(self.device):
+            if not is_first:
+                clips = self._as_the_cnns_now_see(clips)
             if base:
                 self._load_network(base)
             else:
                 with self.seeded("network"):
-                    self._prepare_network(clips, classes)
+                    self._prepare_network(clips, classes, is_first)
             with self.seeded("before"):
                 training = self.before_phase(clips, capacity)
             if not base:
                 with self.seeded("training"), tensor_cores(self.device):
-                    self._fit(training)
+                    self._fit(training if trains_cnn else self.model.tails.without_activations(training))
+            if trains_cnn:
+                clips = self._as_the_cnns_now_see(clips)
             with self.seeded("after"), torch.no_grad():
                 self.after_phase(clips, capacity)
 
-    def _prepare_network(self, clips: Clips, classes: int) -> None:
-        if self.phase == 0 or self.sees_all_clips:
-            self.model = Classifier(self.streams, self.settings).to(self.device).eval()
+    def _as_the_cnns_now_see(self, clips: Clips) -> Clips:
+        """The stored features are those of the pretrained CNNs. Activations are kept only to be trained on again."""
+        clips = self.model.tails.refreshed(clips)
+        return clips if self.settings.increments_train_cnn else self.model.tails.without_activations(clips)
+
+    def _prepare_network(self, clips: Clips, classes: int, is_first: bool) -> None:
+        if is_first:
+            self.model = Classifier(self.streams, self.settings, self.pretrained).to(self.device).eval()
+        clips = self.model.tails.without_activations(clips)
         if self.settings.standardize:
             self.model.standardize_like(clips)
         self.old_model = copy.deepcopy(self.model).requires_grad_(False)
+        self.old_model.tails = Tails([], {})  # the clips' features are already those of its CNNs
         self.old_classes = self.model.head.classes
         self.model.head.grow(classes)
         if self.settings.head_init == "class_means":
@@ -95,12 +124,24 @@ class NeuralLearner(Learner[S]):
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """The parameters that Adam trains, in groups that may each have their own learning rate."""
-        return [{"params": list(self.model.parameters())}]
+        rates = {"tails": self.settings.cnn_learning_rate} | self.learning_rates()
+        by_rate = defaultdict(list)
+        for name, parameter in self.model.named_parameters():
+            by_rate[rates.get(name.partition(".")[0], self.settings.learning_rate)].append(parameter)
+        return [{"params": parameters, "lr": rate} for rate, parameters in by_rate.items()]
+
+    def learning_rates(self) -> dict[str, float]:
+        """For those of the network's parts, such as `fusion` and `head`, that do not learn at `learning_rate`."""
+        return {}
+
+    def epochs(self) -> int:
+        """How many passes this phase makes over its clips, unless `min_steps` asks for more."""
+        return self.settings.epochs
 
     def _fit(self, clips: Clips) -> None:
         settings = self.settings
         per_epoch = math.ceil(len(clips) / settings.batch_size)
-        epochs = max(settings.epochs, math.ceil(settings.min_steps / per_epoch))
+        epochs = max(self.epochs(), math.ceil(settings.min_steps / per_epoch))
         optimizer = torch.optim.Adam(self.parameter_groups(), settings.learning_rate, fused=True)
         loss_of = self.loss if self.old_classes else self.base_loss
         self.model.train()
@@ -134,7 +175,9 @@ class NeuralLearner(Learner[S]):
         self._load_network(weights)
 
     def _load_network(self, weights: Tensors) -> None:
+        # A base phase that trained no CNN has no tails, and a model's file needs no pretrained ones.
+        state = nest("tails", self.pretrained) | unnest("network", weights)
         with self.seeded("restore"):
-            self.model = Classifier(self.streams, self.settings).to(self.device).eval()
-            self.model.head.grow(len(weights["network.head.weight"]))
-        self.model.load_state_dict(unnest("network", weights))
+            self.model = Classifier(self.streams, self.settings, unnest("tails", state)).to(self.device).eval()
+            self.model.head.grow(len(state["head.weight"]))
+        self.model.load_state_dict(state)

@@ -15,18 +15,14 @@ from avlearn.errors import UserError
 from avlearn.files import atomic, read_json, write_bytes, write_json
 from avlearn.methods.learner import Learner, Tensors
 from avlearn.models.clips import Clips, FeatureStream
+from avlearn.store.paths import PREDICTIONS
 from avlearn.store.view import FeatureView
 from avlearn.threads import chunks
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-WEIGHTS, CARRIED, PREDICTIONS, RECORD = (
-    "model.safetensors",
-    "carried.safetensors",
-    "predictions.safetensors",
-    "phase.json",
-)
+WEIGHTS, CARRIED, RECORD = "model.safetensors", "carried.safetensors", "phase.json"
 EVALUATION_CLIPS = 512
 TOP = 5
 
@@ -137,6 +133,7 @@ def _save_phase(learner: Learner[Any], data: LabelledView, seen: list[str], seco
     }
     with atomic(folder, first_wins=True) as scratch:
         write_json(scratch / RECORD, record, indent=1)
-        for name, tensors in ((WEIGHTS, weights), (CARRIED, carried), (PREDICTIONS, predicted["test"])):
+        files = {WEIGHTS: weights, CARRIED: carried} | {PREDICTIONS[split]: each for split, each in predicted.items()}
+        for name, tensors in files.items():
             write_bytes(scratch / name, save({key: tensor.contiguous() for key, tensor in tensors.items()}))
     log.debug("phase %d: %.1f%% over %d classes, in %.1f s", record["phase"], accuracy["test"], len(seen), seconds)

@@ -38,15 +38,12 @@ class TCD(PODNet[TCDSettings]):
     @torch.enable_grad()
     def _squared_gradients(self, clips: Clips) -> Tensor:
         """Of each clip's loss by each LSTM output, through the later steps too; summed over the clips."""
-        fusion, states = self.model.fusion, []
-        assert isinstance(fusion, SegmentLSTM)
-        hooks = [
-            cell.register_forward_hook(lambda _cell, _inputs, state: states.append(state[0])) for cell in fusion.cells
-        ]
-        loss = self.classification(self.model(clips), clips.labels).sum()
-        for hook in hooks:
-            hook.remove()
-        return torch.stack(torch.autograd.grad(loss, states)).square().sum(1).unflatten(0, (len(fusion.cells), -1))
+        assert isinstance(self.model.fusion, SegmentLSTM)
+        steps = self.model.fusion.steps(self.model.inputs(clips))
+        output = self.model.from_snippets(torch.stack(steps, 2).transpose(0, 1))
+        return (
+            torch.stack(torch.autograd.grad(self.classification(output, clips.labels).sum(), steps), 1).square().sum(2)
+        )
 
     def carried(self) -> Tensors:
         return super().carried() | {"importance": self.importance}

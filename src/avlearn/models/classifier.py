@@ -1,4 +1,4 @@
-"""The whole trainable model: fixed standardisation, fusion, and a head."""
+"""The whole trainable model: the CNNs' last layers if they are trained, fixed standardisation, fusion, and a head."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from avlearn.models.clips import Clips, FeatureStream
 from avlearn.models.fusion import HybridAttention, Inputs
 from avlearn.models.heads import HEADS
 from avlearn.models.recurrent import ChunkLSTM, SegmentLSTM
+from avlearn.models.tail import Tails
 
 BLOCK_CLIPS = 512
 
@@ -61,8 +62,12 @@ class Standardizer(nn.Module):
 
 
 class Classifier(nn.Module):
-    def __init__(self, streams: list[FeatureStream], settings: Training) -> None:
+    def __init__(
+        self, streams: list[FeatureStream], settings: Training, tails: dict[str, Tensor] | None = None
+    ) -> None:
+        """`tails` has the weights of the layers that the streams of activations enter."""
         super().__init__()
+        self.tails = Tails(streams, tails or {})
         self.streams = streams = [stream for stream in streams if not stream.feeds]
         self.standardizers = nn.ModuleList(Standardizer(stream) for stream in streams)
         self.fusion: HybridAttention | SegmentLSTM
@@ -81,6 +86,7 @@ class Classifier(nn.Module):
                 standardizer.fit(clips)
 
     def inputs(self, clips: Clips) -> Inputs:
+        clips = self.tails(clips)
         return {stream.name: scaled(clips) for stream, scaled in zip(self.streams, self.standardizers, strict=True)}
 
     def forward(self, clips: Clips | Inputs) -> Output:

@@ -14,18 +14,23 @@ from avlearn import __version__
 from avlearn.confidence import rounded_outwards
 from avlearn.config.methods.registry import UPPER_BOUNDS
 from avlearn.datasets.clip import SPLITS
+from avlearn.errors import UserError
 from avlearn.files import read_json
 from avlearn.report.intervals import Estimate, interval, paired_difference, winner
 from avlearn.report.metrics import PhaseOutcome, mean_accuracy, mean_over_runs, plain, run_metrics
+from avlearn.store.paths import PREDICTIONS
 from avlearn.store.run import Comparison
 from avlearn.store.view import FeatureView
 
 FORMAT = 1
+METRICS = ("aia", "fia")
 PRETRAINED_ON = {"r2plus1d_18": "Kinetics-400", "r3d_18": "Kinetics-400", "vggish": "YouTube sound"}
 
 
-def load_outcome(phase: Path) -> PhaseOutcome:
-    return PhaseOutcome(read_json(phase / "phase.json")["classes"], **load_file(phase / "predictions.safetensors"))
+def load_outcome(phase: Path, split: str = "test") -> PhaseOutcome:
+    if split == "val" and not (phase / PREDICTIONS[split]).exists():
+        raise UserError("None of the base phase's classes has a validation clip. Raise the dataset's `split.val`.")
+    return PhaseOutcome(read_json(phase / "phase.json")["classes"], **load_file(phase / PREDICTIONS[split]))
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,10 @@ class SavedRun:
     estimates: dict[str, Estimate]
 
     @classmethod
-    def load(cls, folder: str, base: str | None, increments: int, rows: int) -> Self:
+    def load(cls, folder: str, base: str | None, increments: int, rows: int, split: str = "test") -> Self:
         folders = [Path(folder, f"phase{k}") for k in range(increments + 1)]
         records = [read_json(phase / "phase.json") for phase in folders]
-        phases = [load_outcome(phase) for phase in folders]
+        phases = [load_outcome(phase, split) for phase in folders]
         shared = [read_json(Path(base, "phase0", "phase.json"))] if base else []
         metrics = run_metrics(phases) | {
             "val_accuracy": np.array([record["val_accuracy"] for record in records], float),
@@ -51,25 +56,30 @@ class SavedRun:
         )
 
 
-def load_results(view: FeatureView, comparison: Comparison) -> dict[str, Any]:
-    classes, settings, rows = comparison
-    methods = {
-        name: (method, [SavedRun.load(folder, base, len(classes) - 1, len(view.labels)) for folder, base in folders])
-        for name, method, folders in rows
+Runs = dict[str, tuple[str, list[SavedRun]]]  # by name: its method, and a run for each seed
+
+
+def load_runs(view: FeatureView, comparison: Comparison) -> Runs:
+    measured = len(comparison.classes) - 1, len(view.labels), comparison.split
+    return {
+        name: (method, [SavedRun.load(folder, base, *measured) for folder, base in folders])
+        for name, method, folders in comparison.rows
     }
-    return collect(view, classes, methods, settings["note"]) | {"settings": settings}
 
 
-def collect(
-    view: FeatureView, classes: list[int], methods: dict[str, tuple[str, list[SavedRun]]], note: str
-) -> dict[str, Any]:
-    """`classes` counts those known after each phase. `methods` has each name's method and runs, one a seed."""
-    units = _independent_units(view)
+def load_results(view: FeatureView, comparison: Comparison) -> dict[str, Any]:
+    classes, settings, _, split = comparison
+    return collect(view, classes, load_runs(view, comparison), settings["note"], split) | {"settings": settings}
+
+
+def collect(view: FeatureView, classes: list[int], methods: Runs, note: str, split: str = "test") -> dict[str, Any]:
+    """`classes` counts those known after each phase."""
     estimates = {
         metric: {name: [run.estimates[metric] for run in runs] for name, (_, runs) in methods.items()}
-        for metric in ("aia", "fia")
+        for metric in METRICS
     }
-    rivals = [name for name, (method, _) in methods.items() if method not in UPPER_BOUNDS]
+    kinds = {name: method for name, (method, _) in methods.items()}
+    intervals, verdict = compare(estimates, kinds, independent_units(view.units, view.splits == split))
     return {
         "format": FORMAT,
         "dataset": view.attrs["dataset"],
@@ -77,18 +87,28 @@ def collect(
         "clips": clip_counts(view),
         "classes": classes,
         "notes": [*filter(None, [note]), *_sound_caveat(view), *backbone_caveats(view)],
-        "methods": {
-            name: _summary(method, runs)
-            | {f"{m}_interval": plain(rounded_outwards(interval(estimates[m][name], units))) for m in estimates}
-            for name, (method, runs) in methods.items()
-        },
+        "methods": {name: _summary(method, runs) | intervals[name] for name, (method, runs) in methods.items()},
+        **verdict,
+        "backbones": view.attrs["backbones"],
+        "versions": versions(),
+    }
+
+
+def compare(
+    estimates: dict[str, dict[str, list[Estimate]]], methods: dict[str, str], units: np.ndarray
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Each name's intervals, and the `differences` and `winner`. `estimates` is by metric, name and seed."""
+    rivals = [name for name, method in methods.items() if method not in UPPER_BOUNDS]
+    intervals = {
+        name: {f"{m}_interval": plain(rounded_outwards(interval(e[name], units))) for m, e in estimates.items()}
+        for name in methods
+    }
+    return intervals, {
         "differences": [
             {"first": a, "second": b, **{m: _difference(e[a], e[b], units) for m, e in estimates.items()}}
             for a, b in combinations(methods, 2)
         ],
         "winner": {metric: winner({name: runs[name] for name in rivals}, units) for metric, runs in estimates.items()},
-        "backbones": view.attrs["backbones"],
-        "versions": versions(),
     }
 
 
@@ -123,11 +143,11 @@ def _difference(first: list[Estimate], second: list[Estimate], units: np.ndarray
     return plain({**paired, "interval": rounded_outwards(paired["interval"])})
 
 
-def _independent_units(view: FeatureView) -> np.ndarray:
-    tested = view.splits == "test"
-    units = np.full(len(tested), -1)
-    units[tested] = np.unique(view.units[tested], return_inverse=True)[1]
-    return units
+def independent_units(units: np.ndarray, is_measured: np.ndarray) -> np.ndarray:
+    """The units of the measured rows numbered from 0, and −1 for the others."""
+    numbers = np.full(len(units), -1)
+    numbers[is_measured] = np.unique(units[is_measured], return_inverse=True)[1]
+    return numbers
 
 
 def _sound_caveat(view: FeatureView) -> list[str]:

@@ -7,6 +7,7 @@ STORE = Path("store")
 FINGERPRINTS = STORE / "fingerprints"
 REPORT = Path("results", "report.html")
 REPORT_FRAMES = Path("results", "report_frames")
+PREDICTIONS = {"val": "val_predictions.safetensors", "test": "predictions.safetensors"}  # in a phase's folder
 STATE = Path(".snakemake", "avlearn")
 # Snakemake takes an output that it has no record of to be up to date. This file is lost with those records,
 # and is then newer than every output, which reruns the rules that have it as an input.
@@ -84,6 +85,10 @@ def model(dataset: str, increments: int | str, method: str) -> Path:
 
 def results(dataset: str, increments: int | str) -> Path:
     return Path("results", f"{dataset}_{increments}phase.json")
+
+
+def fold_results(dataset: str, increments: int | str) -> Path:
+    return Path("results", f"{dataset}_{increments}phase_folds.json")
 
 
 def vocabulary(dataset: str, cue: str, digest: str) -> Path:

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -58,3 +58,4 @@ class Comparison(NamedTuple):
     classes: list[int]  # how many are known after each phase
     settings: dict[str, Any]  # the dataset's
     rows: list[tuple[str, str, list[tuple[str, str | None]]]]  # a name, its method, and each seed's run and base folder
+    split: Literal["val", "test"] = "test"  # the clips that the runs are measured on

@@ -14,6 +14,7 @@ class Study(NamedTuple):
     arms: dict[str, Arm]
     every_protocol: bool = False  # or else only the dataset's first
     with_configured_methods: bool = False
+    split: Literal["val", "test"] = "test"  # a study that invites a choice of settings shows no test clips
 
 
 MODULES = {
@@ -96,8 +97,8 @@ HAD_STUDIES = {
     "storage": Study("Storage (Table IX)", "table", HAD),
     "curves": Study("Accuracy by phase (Figure 4)", "figure", _methods, True, True),
     "variants": Study("HAD-N, HAD-A and HAD-V (Figure 5)", "figure", HAD | _variants),
-    "weights": Study("Loss weights (Figure 6)", "figure", _sweeps("beta", "gamma", "eta")),
-    "noise": Study("Noise intensity (Figure 7)", "figure", _sweeps("noise")),
+    "weights": Study("Loss weights (Figure 6)", "figure", _sweeps("beta", "gamma", "eta"), split="val"),
+    "noise": Study("Noise intensity (Figure 7)", "figure", _sweeps("noise"), split="val"),
     "lipschitz": Study("Lipschitz probe (Figure 8)", "figure", HAD),
 }
 THREE_STREAM_STUDIES = {

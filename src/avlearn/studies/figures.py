@@ -31,7 +31,7 @@ def variants(files: list[Path], protocols: list[Results]) -> None:
 def sweeps(files: list[Path], protocols: list[Results]) -> None:
     (results,) = protocols
     swept = list(dict.fromkeys(name.partition("=")[0] for name in results["methods"]))
-    key = "Dots: seeds. Bars: 95% intervals. These are test clips: do not choose settings here."
+    key = f"On {results['clips']['val']} validation clips. Dots: seeds. Bars: 95% intervals."
     with figure(files, 7 if len(swept) > 1 else 3.5, 2.7, _note(results, key)) as canvas:
         panels = canvas.subplots(1, len(swept), sharey=True, squeeze=False)[0]
         for axes, setting in zip(panels, swept, strict=True):
@@ -43,7 +43,7 @@ def sweeps(files: list[Path], protocols: list[Results]) -> None:
             axes.plot(places, [arm["aia"] for arm in arms], "o-", color=COLOURS[0])
             axes.set_xticks(places, map(str, values))
             axes.set_xlabel(symbol)
-        panels[0].set_ylabel("AIA (%)")
+        panels[0].set_ylabel("Validation AIA (%)")
 
 
 def lipschitz(files: list[Path], protocols: list[Results]) -> None:

@@ -14,7 +14,7 @@ from avlearn.teaching.model import Model
 TEACHABLE = [
     name
     for name, (_, schema) in METHODS.items()
-    if name == "ridge" or (issubclass(schema, ReplaySettings) and not schema.needs_activations)
+    if name == "ridge" or (issubclass(schema, ReplaySettings) and not schema.increments_train_cnn)
 ]
 
 
@@ -41,6 +41,8 @@ class Choices:
         # The three-stream methods keep no exemplars in experiments, but a model in use must not forget.
         exemplars = {"exemplars_per_class": config.exemplars_per_class} if keeps_no_exemplars(schema()) else {}
         settings = schema.parse(exemplars | (self.settings or {}), "settings")
+        if settings.needs_activations:
+            raise UserError("`train_cnn` is for the workflow, which stores what enters the backbones' last layers.")
         backbones = [resolve(choice, stream, compute.weights_folder) for stream, choice in config.features.choices()]
         return method, settings, backbones_for(settings, backbones)
 

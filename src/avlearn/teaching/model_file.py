@@ -14,10 +14,11 @@ from safetensors.numpy import save
 
 from avlearn.errors import UserError
 from avlearn.files import PathLike, write_bytes
+from avlearn.teaching.migration import from_format_1
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 SAVE_SECONDS = 120
 
 
@@ -67,13 +68,18 @@ def model_kind(path: PathLike) -> str:
 
 
 def read_model(path: PathLike, kind: str) -> tuple[str, dict[str, np.ndarray]]:
-    """The header and the arrays."""
+    """The header and the arrays, in the present format."""
     if (found := model_kind(path)) != kind:
         raise UserError(f"{path} is a {found}, not a {kind}.")
     with safe_open(path, "np") as file:
         metadata, arrays = file.metadata(), {name: file.get_tensor(name).copy() for name in file.keys()}  # noqa: SIM118
     if metadata.get("sha256") != _checksum(metadata.get("header", ""), arrays):
         raise UserError(f"{path} is damaged: its checksum does not match.")
+    if (metadata["avlearn_format"], kind) == ("1", "classifier"):
+        try:
+            return from_format_1(metadata["header"], arrays)
+        except (KeyError, TypeError, ValueError) as error:
+            raise UserError(f"{path} is not a valid avlearn model: {error}") from None
     return metadata["header"], arrays
 
 
@@ -87,9 +93,9 @@ def _metadata(path: PathLike) -> dict[str, str]:
         raise UserError(f"{path} is cut short, or is not an avlearn model ({error}).") from None
     if "avlearn_format" not in metadata:
         raise UserError(f"{path} is not an avlearn model. `avlearn learn` and the models/ targets make them.")
-    if metadata["avlearn_format"] != str(FORMAT):
+    if metadata["avlearn_format"] not in map(str, range(1, FORMAT + 1)):
         raise UserError(
-            f"{path} has model format {metadata['avlearn_format']}, and this release reads format {FORMAT}. "
+            f"{path} has model format {metadata['avlearn_format']}, and this release reads up to format {FORMAT}. "
             "Upgrade avlearn."
         )
     return metadata

@@ -10,6 +10,7 @@ from avlearn.config.section import Section
 Network = Literal["attention", "ts_lstm", "chunked_lstm"]
 HeadKind = Literal["linear", "cosine", "proxies"]
 HeadInit = Literal["class_means", "similar", "random"]
+Rivals = Literal["all_classes", "new_classes"]  # those that a new clip's class competes with in a cross-entropy
 
 
 class MethodSettings(Section):
@@ -18,16 +19,20 @@ class MethodSettings(Section):
     # Settings that are part of the method's definition, and that the config's `training` leaves alone.
     own: ClassVar[tuple[str, ...]] = ()
 
-    needs_activations: ClassVar[bool] = False
-
     modality: Literal["both", "sound", "picture"] = "both"
     streams: list[Stream] | None = None  # None for all that `features` has
+
+    @property
+    def needs_activations(self) -> bool:
+        """Whether it trains the CNNs' last layers, and so reads what enters them."""
+        return False
 
 
 class Training(MethodSettings):
     """The settings of the network and its optimiser. Methods that agree on these share their base phase."""
 
     shares_base: ClassVar[bool] = True
+    increments_train_cnn: ClassVar[bool] = False
 
     network: Network = "attention"
     segments: PositiveInt = 6  # of the two LSTM networks
@@ -40,6 +45,12 @@ class Training(MethodSettings):
     batch_size: PositiveInt = 16
     epochs: PositiveInt = 10
     min_steps: NonNegativeInt = 30
+    train_cnn: bool = False  # whether the base phase trains the last layers of the patch, focal and flow backbones
+    cnn_learning_rate: PositiveFloat = 5e-6
+
+    @property
+    def needs_activations(self) -> bool:
+        return self.train_cnn or self.increments_train_cnn
 
 
 class ReplaySettings(Training):

@@ -2,14 +2,14 @@
 
 from typing import ClassVar, Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from avlearn.config.methods import HeadInit, HeadKind, Network, ReplaySettings, Training
+from avlearn.config.methods import HeadInit, HeadKind, Network, ReplaySettings, Rivals, Training
 from avlearn.config.methods.baselines import LUCIRSettings
 
 
 class StreamTraining(Training):
-    """The three-stream system's network."""
+    """The three-stream system's network, with the standardising and dropout that avlearn adds."""
 
     network: Network = "ts_lstm"
     width: PositiveInt = 256
@@ -23,17 +23,35 @@ class StreamReplay(StreamTraining, ReplaySettings):
     exemplars_per_class: NonNegativeInt = 0
 
 
+class PaperTraining(StreamTraining):
+    """The network and optimiser of section 4.2."""
+
+    standardize: bool = False
+    dropout: float = Field(default=0.0, ge=0, lt=1)
+    learning_rate: PositiveFloat = 5e-5
+
+
 class ScenarioSettings(StreamReplay):
     own = ("head",)
 
     head: Literal["linear"] = "linear"
+    increment_epochs: PositiveInt | None = None  # None for `epochs`
+    raise_classifiers: bool = False  # not in the paper
 
 
-class DistillationSettings(ScenarioSettings):
-    temperature: PositiveFloat = 2.0
-    increment_rate: PositiveFloat = 0.1  # the share of the learning rate at which increments move the network
+class SharingSettings(PaperTraining, ScenarioSettings):
+    pass
+
+
+class DistillationSettings(SharingSettings):
     gamma: NonNegativeFloat = 10.0
     alpha: NonNegativeFloat = 0.0
+    temperature: PositiveFloat = 2.0
+    old_softmax: Literal["all_classes", "old_classes", "each_phase"] = "all_classes"  # of Eq. 4
+    # The defaults of these three are the paper's.
+    classification: Rivals = "all_classes"  # of Eq. 2, when there are no exemplars
+    feature_distance: Literal["sum", "mean"] = "sum"  # of Eq. 6
+    increment_rate: PositiveFloat = 1.0  # the share of the learning rate at which increments move the network
 
 
 class TemporalSettings(DistillationSettings):
@@ -41,10 +59,9 @@ class TemporalSettings(DistillationSettings):
 
 
 class SpatialSettings(TemporalSettings):
-    needs_activations = True
+    increments_train_cnn = True
 
     beta: NonNegativeFloat = 1.0
-    cnn_learning_rate: PositiveFloat = 5e-6
 
 
 class UCIRSettings(StreamTraining, LUCIRSettings):

@@ -1,0 +1,45 @@
+"""The settings of avlearn's own variants of the three-stream methods, which switch every addition on."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from avlearn.config.methods import Rivals
+from avlearn.config.methods.three_stream import DistillationSettings, ScenarioSettings, StreamTraining
+
+
+class RaisedSettings(ScenarioSettings):
+    raise_classifiers: bool = True
+
+
+class RaisedDistillationSettings(DistillationSettings):
+    standardize: bool = True
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    learning_rate: PositiveFloat = 2e-4
+    increment_epochs: PositiveInt | None = None
+    raise_classifiers: bool = True
+    gamma: NonNegativeFloat = 10.0
+    old_softmax: Literal["all_classes", "old_classes", "each_phase"] = "old_classes"
+    classification: Rivals = "new_classes"
+    feature_distance: Literal["sum", "mean"] = "mean"
+    increment_rate: PositiveFloat = 0.1
+
+
+class RaisedTemporalSettings(RaisedDistillationSettings):
+    alpha: NonNegativeFloat = 1.0
+
+
+class RaisedSpatialSettings(RaisedTemporalSettings):
+    increments_train_cnn = True
+
+    beta: NonNegativeFloat = 1.0
+
+
+class MeanReplaySettings(StreamTraining):
+    increment_epochs: int = 3
+    copies: int = 1
+    onto: str = "old"
+    shrink: float = 1000
+    widen: float = 1
+    real: float = 1
+    distillation: float = 0

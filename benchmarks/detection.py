@@ -17,14 +17,14 @@ from timing import compare, peak_gb, seconds
 
 from avlearn.config.detection import Detection
 from avlearn.datasets.clip import Clip
-from avlearn.detection.cues import Cue
+from avlearn.detection.cues import Cue, mfcc_cues
 from avlearn.detection.encodings import fisher_vectors
 from avlearn.detection.system import System
 from avlearn.detection.training import train_cue
-from avlearn.detection.vocabulary import fit_vocabulary, sample_frames
+from avlearn.detection.vocabulary import fit_vocabulary, learn_vocabulary
 from avlearn.report.detection import collect
 
-FV = Cue(name="fv", kind="fv", backbone="mfcc", modality="sound")
+FV = mfcc_cues("mfcc")[-1]
 # Clips and violent ones in each split.
 MEDIAEVAL = {"train": (4300, 190), "val": (1844, 82), "test": (4756, 230)}
 SHAPES = {"mfcc": (1000, 39), "vgg": (20, 4096), "googlenet": (20, 1024)}
@@ -91,8 +91,8 @@ def scale(share):
             name: values.astype(np.float16) for name, values in steps.items()
         }
 
-    cues = [FV.model_copy(update={"name": "boaw", "kind": "boaw"}), FV] + [
-        Cue(name=f"{name}_{kind}", kind=kind, backbone=name, modality="picture")
+    cues = mfcc_cues("mfcc") + [
+        Cue(name=f"{name}_{kind}", kind=kind, backbone=name, modality="picture", in_paper=kind != "change")
         for name in ("vgg", "googlenet")
         for kind in ("frame", "video", "change")
     ]
@@ -101,8 +101,7 @@ def scale(share):
         view, trained = write_store(Path(folder), clips, summaries, record), []
 
         def train(cue):
-            size = settings.words if cue.kind == "boaw" else settings.gaussians
-            vocabulary = fit_vocabulary(sample_frames(view, "mfcc", random), cue, size, 0) if cue.has_vocabulary else {}
+            vocabulary = learn_vocabulary(view, cue, settings, 0) if cue.vocabulary else {}
             trained.append((cue, train_cue(view, cue, vocabulary, "violence", settings, 0)))
 
         for cue in cues:

@@ -7,25 +7,27 @@ import torch
 from detection import FV, as_mixture, in_our_order, skimage_vectors
 from simulated import noise, write_store
 from sklearn.metrics import average_precision_score, pairwise_distances_argmin
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 from avlearn.config.detection import Detection
 from avlearn.datasets.clip import Clip
 from avlearn.detection import training
 from avlearn.detection.bootstrap import apply, ensemble, linear_svm
-from avlearn.detection.cues import Cue
-from avlearn.detection.encodings import bag_of_words, fisher_vectors
+from avlearn.detection.cues import Cue, mfcc_cues
+from avlearn.detection.encodings import bag_of_words, fisher_vectors, rooted_bag_of_words
 from avlearn.detection.fusion import Validation, coordinate_ascent, fused, held_out_scores
 from avlearn.detection.ranking import average_precision, interval, ranked
 from avlearn.detection.scoring import clip_score, example_blocks, example_count
 from avlearn.detection.system import System
-from avlearn.detection.vocabulary import fit_vocabulary, sample_frames
+from avlearn.detection.vocabulary import fit_vocabulary, learn_vocabulary, sample_frames
 from avlearn.errors import UserError
 from avlearn.extractors.families.mfcc import mfcc
-from avlearn.report.detection import collect, write_trec
+from avlearn.report.detection import collect, summary_table, write_trec
+from avlearn.report.page.detector import experiment
 
-BOAW = FV.model_copy(update={"name": "boaw", "kind": "boaw"})
-FRAME = Cue(name="frame", kind="frame", backbone="cnn", modality="picture")
+BOAW, BOAW_SQRT, _ = mfcc_cues("mfcc")
+FRAME = Cue(name="frame", kind="frame", backbone="cnn", modality="picture", in_paper=True)
 
 
 def sound_frames(count, seed=0):
@@ -61,7 +63,8 @@ def test_a_bag_counts_the_nearest_words_and_a_small_dataset_gets_fewer(caplog):
     assert "support a vocabulary of 20, not 4096" in caplog.text
     nearest = pairwise_distances_argmin((clip - vocabulary["mean"]) / vocabulary["scale"], vocabulary["words"])
     shares = [np.bincount(nearest[start : start + 200], minlength=20) / 200 for start in (0, 100, 200)]
-    assert np.allclose(bag_of_words(clip, vocabulary) ** 2, shares, atol=1e-6)
+    assert np.allclose(bag_of_words(clip, vocabulary), normalize(shares), atol=1e-6)
+    assert np.allclose(rooted_bag_of_words(clip, vocabulary) ** 2, shares, atol=1e-6)
 
 
 @pytest.mark.parametrize("frames", [12, 3040, 3100, 3160, 6470])
@@ -85,6 +88,7 @@ def test_mfccs_match_torchaudios():
     assert (ours.shape, mfcc(sound[:2000]).shape) == ((100, 39), (12, 39))
     assert np.abs(ours[:, :13] - static.T.numpy()).max() < 0.01
     assert np.abs(ours[:, 13:26] - torchaudio.functional.compute_deltas(static, 9).T.numpy())[4:-4].max() < 0.01
+    assert np.abs(ours[50, 26:] - 2 * np.polyfit(range(9), ours[46:55, :13], 2)[0]).max() < 0.01
 
 
 def imbalanced(random, positives):
@@ -180,9 +184,8 @@ def simulated_view(folder, heard=lambda number: number % 3, splits=("train", "tr
 
 def train_system(view):
     trained = []
-    for cue in (BOAW, FV, FRAME):
-        frames = sample_frames(view, "mfcc", np.random.default_rng(0))
-        vocabulary = fit_vocabulary(frames, cue, 8, 0) if cue.has_vocabulary else {}
+    for cue in (BOAW, BOAW_SQRT, FV, FRAME):
+        vocabulary = learn_vocabulary(view, cue, Detection(words=8, gaussians=8), 0) if cue.vocabulary else {}
         trained.append((cue, training.train_cue(view, cue, vocabulary, "hit", Detection(), 0)))
     return System(view, trained, "hit", 0)
 
@@ -194,7 +197,11 @@ def test_silent_and_short_clips_are_ranked_and_trec_eval_agrees(tmp_path, splits
     with (tmp_path / "trec/qrels.txt").open() as file:
         evaluator = pytrec_eval.RelevanceEvaluator(pytrec_eval.parse_qrel(file), {"map", "num_ret"})
     results = collect(system, "")
-    assert list(results["runs"]) == ["boaw", "fv", "frame", "boaw_fv", "fusion_equal", "fusion_learned"]
+    papers = ["boaw", "fv", "frame", "boaw_fv", "fusion_equal", "fusion_learned"]
+    ours = ["boaw_sqrt", "boaw_sqrt_fv", "extended_equal", "extended_learned"]
+    origins = [[name, "paper"] for name in papers] + [[name, "avlearn"] for name in ours]
+    assert [row[:2] for row in summary_table(results).rows[:-1]] == origins
+    assert [[cell.text for cell in row[:2]] for row in experiment(system.view, results).scores.rows[:-1]] == origins
     for name, run in results["runs"].items():
         with (tmp_path / f"trec/{name}.txt").open() as file:
             theirs = evaluator.evaluate(pytrec_eval.parse_run(file))["hit"]
@@ -220,8 +227,14 @@ def test_test_clips_change_no_model_and_no_choice(tmp_path):
 
 def test_without_any_sound_the_picture_is_used(tmp_path):
     results = collect(train_system(simulated_view(tmp_path, heard=lambda number: False)), "")
-    assert list(results["runs"]) == ["frame", "fusion_equal", "fusion_learned"]
-    assert "boaw, fv" in results["notes"][0]
+    assert list(results["runs"]) == ["frame", "fusion_equal", "fusion_learned", "extended_equal", "extended_learned"]
+    assert "boaw, boaw_sqrt, fv" in results["notes"][0]
+
+
+def test_the_vocabularys_sample_is_bounded(tmp_path):
+    view, random = simulated_view(tmp_path), np.random.default_rng(0)
+    every = view.column("mfcc_steps")[(view.splits == "train") & view.column("has_sound")].sum()
+    assert [len(sample_frames(view, "mfcc", most, random)) for most in (300, 10**6)] == [300, every]
 
 
 def test_the_pool_of_examples_is_bounded_and_keeps_both_labels(tmp_path, monkeypatch):

@@ -32,9 +32,9 @@ def work(tmp_path_factory):
 
 
 def test_videos_become_every_run(work):
-    assert (work.first_jobs["vocabulary"], work.first_jobs["cue"]) == (2, 6)
+    assert (work.first_jobs["vocabulary"], work.first_jobs["cue"]) == (2, 7)
     results = work.read(RESULTS)
-    assert (len(results["runs"]), results["clips"]["skipped"]) == (9, 1)
+    assert (len(results["runs"]), results["clips"]["skipped"]) == (13, 1)
     assert results["runs"][results["chosen"]]["ap"] == 1
     store = xarray.open_zarr(work.folder / "features/toy.zarr")
     steps = {

@@ -22,6 +22,7 @@ from avlearn.methods.phases import LabelledView, load_phase
 from avlearn.methods.registry import create_learner
 from avlearn.models.clips import FeatureStream
 from avlearn.report import data_report, detection
+from avlearn.report.page.detector import experiment
 from avlearn.report.results import SavedRun, load_outcome
 from avlearn.report.summary import summary_table
 from avlearn.store.arrays import check_whole
@@ -134,7 +135,11 @@ def test_0_2_results_follow_from_their_runs_and_make_tables(work):
     table = summary_table(results).markdown()
     assert all(f"{entry['aia']:.1f}" in table for entry in results["methods"].values())
     detected = work.read("results/events_detection.json")
-    assert len(detection.summary_table(detected).rows) >= len(detected["runs"]) == 9
+    table = detection.summary_table(detected)
+    page = experiment(FeatureView(Path("features/events.zarr")), detected).scores
+    assert [row[1] for row in table.rows] == [row[1].text for row in page.rows] == ["0.2.0"] * 9 + [""]
+    assert all("fusion_learned are not the paper's" in " ".join(shown.notes) for shown in (table, page))
+    assert not any("paper" in cell.detail for row in page.rows for cell in row)
     assert "broken.mp4" in "".join(
         table.markdown() for table in data_report.tables(work.read("results/events_data.json"))
     )

@@ -8,6 +8,7 @@ from avlearn.config.section import Section
 class Detection(Section):
     words: PositiveInt = 4096
     gaussians: PositiveInt = 256
+    vocabulary_frames: PositiveInt = 200_000  # at most; 100 make a second
     rounds: PositiveInt = 10  # of Negative Bootstrap
     bags: PositiveInt = 5  # at most
     bag_size: PositiveInt = 500  # positive examples in a bag, at most

@@ -27,16 +27,16 @@ class Cues:
     def _digest(self, name: str, module: str, *settings: object) -> str:
         return digest(self._data[name], self._cues[name].model_dump(), settings, code_digests(module))
 
-    def _size(self, name: str) -> int:
-        return self._settings.words if name == "boaw" else self._settings.gaussians
-
     def vocabularies(self, name: str) -> list[Path]:
         """The cue's one, if it has any."""
-        key = self._digest(name, "avlearn.jobs.vocabulary", self._size(name))
-        return [paths.vocabulary(self._dataset, name, key)] if self._cues[name].has_vocabulary else []
+        if not (owner := self._cues[name].vocabulary):
+            return []
+        size = self._settings.words if owner == "boaw" else self._settings.gaussians
+        key = self._digest(owner, "avlearn.jobs.vocabulary", size, self._settings.vocabulary_frames)
+        return [paths.vocabulary(self._dataset, owner, key)]
 
     def file(self, name: str) -> Path:
-        settings = self._settings.model_dump(exclude={"words", "gaussians"})
+        settings = self._settings.model_dump(exclude={"words", "gaussians", "vocabulary_frames"})
         key = self._digest(name, "avlearn.jobs.cue", self._positive, settings, list(map(str, self.vocabularies(name))))
         return paths.cue(self._dataset, name, key)
 
@@ -47,8 +47,8 @@ class Cues:
         return [*paths.training_data(self._dataset), *self.files().values()]
 
     def vocabulary_job(self, name: str) -> Once:
-        (output,), cue, size = self.vocabularies(name), self._cues[name], self._size(name)
-        return Job(jobs.vocabulary.main, self._dataset, cue, size, self._seed, output).unless(output)
+        (output,), cue = self.vocabularies(name), self._cues[name]
+        return Job(jobs.vocabulary.main, self._dataset, cue, self._settings, self._seed, output).unless(output)
 
     def cue_job(self, name: str) -> Once:
         cue, vocabulary, output = self._cues[name], next(iter(self.vocabularies(name)), None), self.file(name)

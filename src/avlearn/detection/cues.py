@@ -4,9 +4,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from avlearn.config.features import MFCC
 from avlearn.extractors.backbone import Backbone
 
-Kind = Literal["boaw", "fv", "frame", "segment", "video", "change"]
+# Saved detectors hold these. `counts` is the paper's bag of audio words, and `boaw` is its square root.
+Kind = Literal["counts", "boaw", "fv", "frame", "segment", "video", "change"]
+VOCABULARIES = {"counts": "boaw", "boaw": "boaw", "fv": "fv"}
 
 
 class Cue(BaseModel):
@@ -14,15 +17,33 @@ class Cue(BaseModel):
     kind: Kind
     backbone: str  # its variable in the feature store
     modality: Literal["sound", "picture"]
+    in_paper: bool = False
 
     @property
-    def has_vocabulary(self) -> bool:
-        return self.kind in ("boaw", "fv")
+    def vocabulary(self) -> str:
+        """The name of the cue whose vocabulary it uses; empty if it needs none."""
+        return VOCABULARIES.get(self.kind, "")
+
+
+def mfcc_cues(backbone: str) -> list[Cue]:
+    return [
+        Cue(name="boaw", kind="counts", backbone=backbone, modality="sound", in_paper=True),
+        Cue(name="boaw_sqrt", kind="boaw", backbone=backbone, modality="sound"),
+        Cue(name="fv", kind="fv", backbone=backbone, modality="sound", in_paper=True),
+    ]
 
 
 def cues_of(backbone: Backbone) -> list[Cue]:
+    if backbone.family == MFCC:
+        return mfcc_cues(backbone.name)
     kinds: list[Kind] = ["frame", "video", "change"] if backbone.modality == "picture" else ["segment"]
-    prefix = backbone.name.removesuffix("timeline")
-    if not backbone.has_network:
-        kinds, prefix = ["boaw", "fv"], ""
-    return [Cue(name=prefix + kind, kind=kind, backbone=backbone.name, modality=backbone.modality) for kind in kinds]
+    return [
+        Cue(
+            name=backbone.name.removesuffix("timeline") + kind,
+            kind=kind,
+            backbone=backbone.name,
+            modality=backbone.modality,
+            in_paper=backbone.stream == "image" and kind != "change",
+        )
+        for kind in kinds
+    ]

@@ -36,13 +36,21 @@ def _standardized(frames: np.ndarray, vocabulary: Arrays) -> np.ndarray:
 
 
 def bag_of_words(frames: np.ndarray, vocabulary: Arrays) -> np.ndarray:
-    """[frames, 39] to [segments, words]: the square roots of the words' shares, which have unit length."""
+    """[frames, 39] to [segments, words]: the histogram of the words' counts, scaled to unit length."""
+    return unit_length(_word_counts(frames, vocabulary).astype(np.float32))
+
+
+def rooted_bag_of_words(frames: np.ndarray, vocabulary: Arrays) -> np.ndarray:
+    """The same with square roots, which keep one lasting sound from outweighing all the others."""
+    return unit_length(np.sqrt(_word_counts(frames, vocabulary), dtype=np.float32))
+
+
+def _word_counts(frames: np.ndarray, vocabulary: Arrays) -> np.ndarray:
     words, seconds = vocabulary["words"], whole_seconds(len(frames))
     closeness = _standardized(frames, vocabulary) @ words.T
     closeness -= np.einsum("ij,ij->i", words, words) / 2
     cells = np.arange(len(closeness)) // MFCC_RATE * len(words) + closeness.argmax(1)
-    counts = np.bincount(cells, minlength=seconds * len(words)).reshape(seconds, -1)
-    return unit_length(np.sqrt(paired(counts), dtype=np.float32))
+    return paired(np.bincount(cells, minlength=seconds * len(words)).reshape(seconds, -1))
 
 
 def fisher_vectors(frames: np.ndarray, vocabulary: Arrays) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Late fusion: a run is a weighted mean of cues' standardised scores."""
+"""Late fusion: a run is a weighted mean of cues' scores."""
 
 from dataclasses import dataclass
 
@@ -28,7 +28,7 @@ def equal_weights(cues: list[Cue]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Validation:
-    scores: np.ndarray  # [clips, cues], standardised
+    scores: np.ndarray  # [clips, cues], centred
     is_positive: np.ndarray
     tie_order: np.ndarray
     units: np.ndarray

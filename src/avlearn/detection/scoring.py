@@ -12,6 +12,7 @@ from avlearn.detection.encodings import (
     bag_of_words,
     fisher_vectors,
     paired,
+    rooted_bag_of_words,
     segment_count,
     unit_length,
     whole_seconds,
@@ -19,18 +20,19 @@ from avlearn.detection.encodings import (
 from avlearn.media.grid import MFCC_RATE
 
 SEGMENTS_AT_ONCE = 30
+ENCODINGS = {"counts": bag_of_words, "boaw": rooted_bag_of_words, "fv": fisher_vectors}
 
 
 def example_count(cue: Cue, steps: int) -> int:
     if cue.kind in ("video", "change"):
         return 1
-    return steps if cue.kind == "frame" else segment_count(whole_seconds(steps) if cue.has_vocabulary else steps)
+    return steps if cue.kind == "frame" else segment_count(whole_seconds(steps) if cue.vocabulary else steps)
 
 
 def example_blocks(cue: Cue, timeline: np.ndarray, state: Arrays) -> Iterator[np.ndarray]:
     """The clip's examples, a few at a time. `state` is the cue's vocabulary, or the `centre` of its examples."""
-    if cue.has_vocabulary:
-        encode = bag_of_words if cue.kind == "boaw" else fisher_vectors
+    if cue.vocabulary:
+        encode = ENCODINGS[cue.kind]
         for first in range(0, example_count(cue, len(timeline)), SEGMENTS_AT_ONCE):
             yield encode(timeline[first * MFCC_RATE : (first + SEGMENTS_AT_ONCE + 1) * MFCC_RATE], state)
     else:

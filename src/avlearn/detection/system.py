@@ -1,6 +1,6 @@
 """The runs of a dataset's trained cues, and the choice among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from avlearn.store.view import FeatureView
 
 @dataclass(frozen=True)
 class FusedRun:
+    in_paper: bool
     weights: np.ndarray
+    spreads: np.ndarray  # what the cues' centred scores are divided by
     validation_scores: np.ndarray
     validation_ap: float
 
@@ -32,31 +34,38 @@ class System:
         raw = np.column_stack([arrays["scores"] for arrays in self.arrays])
         seen = np.ma.masked_invalid(raw[rows])
         self.centres, spreads = seen.mean(0).filled(0), seen.std(0).filled(0)
-        self.spreads = np.where(spreads > 1e-9, spreads, 1)
-        self.scores = (raw - self.centres) / self.spreads
+        # Centring changes no ranking of clips that have every cue, and gives a place to those without sound.
+        self._scores, self._spreads = raw - self.centres, np.where(spreads > 1e-9, spreads, 1)
         self.tie_order = tie_order(view)
-        self.validation = Validation(self.scores, self.is_positive, self.tie_order, view.units)[rows]
+        self.validation = Validation(self._scores, self.is_positive, self.tie_order, view.units)[rows]
 
-        self.runs = {
-            cue.name: self._fixed(weights) for cue, weights in zip(self.cues, np.eye(len(self.cues)), strict=True)
-        }
-        if sum(of_mfcc := np.array([cue.has_vocabulary for cue in self.cues])) == 2:
-            self.runs["boaw_fv"] = self._learnt(of_mfcc / 2)
-        self.runs["fusion_equal"] = self._fixed(equal_weights(self.cues))
-        self.runs["fusion_learned"] = self._learnt(equal_weights(self.cues))
+        papers = self._runs(True, [cue for cue in self.cues if cue.in_paper], "boaw_fv", "fusion")
+        ours = self._runs(False, [cue for cue in self.cues if cue.kind != "counts"], "boaw_sqrt_fv", "extended")
+        self.runs = papers | ours
         self.chosen = max(reversed(self.runs), key=lambda name: self.runs[name].validation_ap)
 
-    def _fixed(self, weights: np.ndarray) -> FusedRun:
-        scores = fused(self.validation.scores, weights)
-        return FusedRun(weights, scores, self.validation.precision_of(scores))
+    def _runs(self, in_paper: bool, cues: list[Cue], mfcc_name: str, fusion_name: str) -> dict[str, FusedRun]:
+        """The paper's runs or avlearn's. The paper fuses the SVMs' own scores, and avlearn standardises them."""
+        spreads = np.ones(len(self.cues)) if in_paper else self._spreads
+        clips = replace(self.validation, scores=self.validation.scores / spreads)
 
-    def _learnt(self, start: np.ndarray) -> FusedRun:
-        scores = held_out_scores(self.validation, start)
-        return FusedRun(coordinate_ascent(self.validation, start), scores, self.validation.precision_of(scores))
+        def run(members: list[Cue], is_learnt: bool = False) -> FusedRun:
+            weights = np.zeros(len(self.cues))
+            weights[[self.cues.index(cue) for cue in members]] = equal_weights(members)
+            scores = held_out_scores(clips, weights) if is_learnt else fused(clips.scores, weights)
+            weights = coordinate_ascent(clips, weights) if is_learnt else weights
+            return FusedRun(in_paper, weights, spreads, scores, clips.precision_of(scores))
 
-    def test_ranking(self, run: str) -> tuple[np.ndarray, np.ndarray]:
+        runs = {cue.name: run([cue]) for cue in cues if cue.in_paper == in_paper}
+        if len(of_mfcc := [cue for cue in cues if cue.vocabulary]) == 2:
+            runs[mfcc_name] = run(of_mfcc, is_learnt=True)
+        if cues:
+            runs |= {f"{fusion_name}_equal": run(cues), f"{fusion_name}_learned": run(cues, is_learnt=True)}
+        return runs
+
+    def test_ranking(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """The test clips' rows, best first, and their scores."""
-        rows = np.flatnonzero(self.view.splits == "test")
-        scores = fused(self.scores[rows], self.runs[run].weights)
+        rows, run = np.flatnonzero(self.view.splits == "test"), self.runs[name]
+        scores = fused(self._scores[rows] / run.spreads, run.weights)
         order = ranked(scores, self.tie_order[rows])
         return rows[order], scores[order]

@@ -55,7 +55,7 @@ def train_cue(view: FeatureView, cue: Cue, vocabulary: Arrays, positive: str, se
         log.warning("%s is left out: the training clips with sound do not have both labels", cue.name)
         return {"scores": scores[:, 0].copy()}
 
-    state = vocabulary if cue.has_vocabulary else {"centre": _centre(view, cue, training)}
+    state = vocabulary if cue.vocabulary else {"centre": _centre(view, cue, training)}
     examples, clip_of = _example_pool(view, cue, state, training, is_positive, random)
 
     def train(without: np.ndarray) -> np.ndarray | None:

@@ -8,22 +8,27 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
+from avlearn.config.detection import Detection
 from avlearn.detection.cues import Cue
 from avlearn.detection.encodings import Arrays
 from avlearn.store.view import FeatureView
 
 log = logging.getLogger(__name__)
 
-SAMPLE_FRAMES = 200_000
 # A Gaussian has twice a word's parameters, and a Fisher vector is twice as long again.
 FRAMES_EACH = {"boaw": 40, "fv": 400}
 ITERATIONS = 25
 
 
-def sample_frames(view: FeatureView, name: str, random: np.random.Generator) -> np.ndarray:
+def learn_vocabulary(view: FeatureView, cue: Cue, settings: Detection, seed: int) -> Arrays:
+    frames = sample_frames(view, cue.backbone, settings.vocabulary_frames, np.random.default_rng(seed))
+    return fit_vocabulary(frames, cue, settings.words if cue.vocabulary == "boaw" else settings.gaussians, seed)
+
+
+def sample_frames(view: FeatureView, name: str, most: int, random: np.random.Generator) -> np.ndarray:
     rows = np.flatnonzero((view.splits == "train") & view.column("has_sound"))
     counts = view.column(f"{name}_steps")[rows]
-    taken = random.multivariate_hypergeometric(counts, min(SAMPLE_FRAMES, counts.sum()))
+    taken = random.multivariate_hypergeometric(counts, min(most, counts.sum()))
     parts = [
         random.choice(frames, n, replace=False) for frames, n in zip(view.timelines(name, rows), taken, strict=True)
     ]
@@ -34,13 +39,14 @@ def fit_vocabulary(frames: np.ndarray, cue: Cue, size: int, seed: int) -> Arrays
     """Empty if there are no frames."""
     if not len(frames):
         return {}
-    if (most := max(2, len(frames) // FRAMES_EACH[cue.kind])) < size:
+    if (most := max(2, len(frames) // FRAMES_EACH[cue.vocabulary])) < size:
         log.warning("%s: %d sound frames support a vocabulary of %d, not %d", cue.name, len(frames), most, size)
         size = most
     mean, scale = frames.mean(0), np.maximum(frames.std(0), 1e-6)
-    frames = (frames - mean) / scale
+    frames = frames - mean
+    frames /= scale
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        if cue.kind == "boaw":
+        if cue.vocabulary == "boaw":
             # k-means++ would take longer to place 4,096 words than the iterations take to move them.
             clusters = KMeans(size, init="random", n_init=1, max_iter=ITERATIONS, random_state=seed)
             fitted = {"words": clusters.fit(frames.astype(np.float32)).cluster_centers_}

@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-import numpy as np
 from safetensors.numpy import save
 from threadpoolctl import threadpool_limits
 
+from avlearn.config.detection import Detection
 from avlearn.detection.cues import Cue
-from avlearn.detection.vocabulary import fit_vocabulary, sample_frames
+from avlearn.detection.vocabulary import learn_vocabulary
 from avlearn.files import write_bytes
 from avlearn.store import paths
 from avlearn.store.view import FeatureView
 
 
-def main(dataset: str, cue: Cue, size: int, seed: int, output: Path, threads: int = 1) -> None:
+def main(dataset: str, cue: Cue, settings: Detection, seed: int, output: Path, threads: int = 1) -> None:
+    view = FeatureView(paths.view("features", dataset))
     with threadpool_limits(threads):
-        frames = sample_frames(FeatureView(paths.view("features", dataset)), cue.backbone, np.random.default_rng(seed))
-        write_bytes(output, save(fit_vocabulary(frames, cue, size, seed)))
+        write_bytes(output, save(learn_vocabulary(view, cue, settings, seed)))

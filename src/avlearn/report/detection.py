@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from avlearn.confidence import rounded_outwards
 from avlearn.detection.ranking import average_precision, interval, precision_recall
@@ -18,6 +19,7 @@ from avlearn.report.summary import Results, number, span
 from avlearn.report.table import Bold, Table
 
 WORST = 6  # of each kind of mistake
+ORIGINS = {True: "paper", False: "avlearn", None: "0.2.0"}
 
 
 def collect(system: System, note: str) -> Results:
@@ -29,6 +31,7 @@ def collect(system: System, note: str) -> Results:
         relevant = system.is_positive[rows]
         precision, recall = precision_recall(relevant)
         return {
+            "in_paper": run.in_paper,
             "ap": average_precision(relevant),
             "ap_interval": rounded_outwards(interval(relevant, view.units[rows]), 4),
             "ap_with_sound": average_precision(relevant[has_sound[rows]]),
@@ -56,9 +59,9 @@ def collect(system: System, note: str) -> Results:
         "differences": [plain(_difference(system, name), 4) for name in system.runs if name != system.chosen],
         "ranking": names[system.test_ranking(system.chosen)[0]].tolist(),
         "vocabularies": {
-            cue.name: len(arrays["words" if cue.kind == "boaw" else "weights"])
+            cue.vocabulary: len(arrays["words" if cue.vocabulary == "boaw" else "weights"])
             for cue, arrays in zip(system.cues, system.arrays, strict=True)
-            if cue.has_vocabulary
+            if cue.vocabulary
         },
         "costs": {cue.name: arrays["cost"].item() for cue, arrays in zip(system.cues, system.arrays, strict=True)},
         "notes": [*filter(None, [note, system.left_out and left_out]), *backbone_caveats(view)],
@@ -85,10 +88,25 @@ def validation_clips(results: Results) -> str:
     return "validation clips" if results["validation"] == "val" else "held-out folds of the training clips"
 
 
+def origin(run: dict[str, Any]) -> str:
+    """Whose method a run is. Version 0.2.0 did not say, and gave some of its own runs the paper's names."""
+    return ORIGINS[run.get("in_paper")]
+
+
+def about_origins(results: Results) -> str:
+    if all("in_paper" in run for run in results["runs"].values()):
+        return "A run from the paper follows Jin et al. 2015, on the backbones in use. The others are avlearn's own."
+    return (
+        "These runs are from avlearn 0.2.0, whose boaw, boaw_fv, fusion_equal and fusion_learned are not the paper's. "
+        "Run the workflow again to get the paper's."
+    )
+
+
 def summary_table(results: Results) -> Table:
     rows = [
         [
             Bold(name) if name == results["chosen"] else name,
+            origin(run),
             number(run["ap"], 3),
             span(run["ap_interval"], 2),
             number(run["ap_with_sound"], 3),
@@ -100,6 +118,7 @@ def summary_table(results: Results) -> Table:
     notes = [
         f"A run is one way to rank the clips. AP (average precision) is 1 if every clip of {results['positive']} comes "
         "first, and higher is better. The row for chance is what a random order would score.",
+        about_origins(results),
         f"AP and its 95% interval are from {clips['test']} test clips, and AP with sound from the "
         f"{clips['test_with_sound']} that have sound. The run in bold was chosen for its Validation AP, on "
         f"{validation_clips(results)}.",
@@ -108,29 +127,39 @@ def summary_table(results: Results) -> Table:
     ]
     return Table(
         "{dataset}: detecting {positive}".format(**results),
-        ["Run", "AP", "Interval", "AP with sound", "Validation AP"],
-        [*rows, ["chance", number(chance["ap"], 3), "", number(chance["ap_with_sound"], 3), ""]],
+        ["Run", "From", "AP", "Interval", "AP with sound", "Validation AP"],
+        [*rows, ["chance", "", number(chance["ap"], 3), "", number(chance["ap_with_sound"], 3), ""]],
         notes,
     )
 
 
 def curves(files: list[Path], results: Results) -> None:
-    with figure(files, 6.5, 3.4, " ".join(results["notes"])) as canvas:
-        axes = canvas.subplots()
-        for place, (name, run) in enumerate(results["runs"].items()):
-            style: dict[str, Any] = series_style(place) | {
-                "markevery": (place / 100, 0.15),
-                "linewidth": 0.9,
-                "markersize": 3.5,
-            }
-            if name == results["chosen"]:
-                style = {"color": "black", "linewidth": 2, "zorder": 3}
-            label = f"{name}{', chosen' * (name == results['chosen'])} ({run['ap']:.2f})"
-            axes.plot(run["recall"], run["precision"], label=label, clip_on=False, **style)
-        axes.axhline(results["chance"]["ap"], color="0.5", linestyle=":", label="chance")
-        axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1))
-        axes.set_title("{dataset}: detecting {positive}".format(**results))
-        canvas.legend(loc="outside right upper", title="Run (AP)")
+    """A panel for the paper's runs, and one for avlearn's."""
+    panels = {
+        title: own
+        for title, in_paper in (("The paper's runs", True), ("avlearn's own runs", False))
+        if (own := [name for name, run in results["runs"].items() if run["in_paper"] == in_paper])
+    }
+    heights = [max(2.6, 0.9 + 0.17 * len(names)) for names in panels.values()]  # room for the legend
+    with figure(files, 6.5, 0.3 + sum(heights), " ".join(results["notes"])) as canvas:
+        canvas.suptitle("{dataset}: detecting {positive}".format(**results), fontsize=9)
+        grid = canvas.subplots(len(panels), squeeze=False, height_ratios=heights)
+        for (axes,), (title, names) in zip(grid, panels.items(), strict=True):
+            _draw_curves(axes, results, names)
+            axes.set(title=title, xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1))
+            axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1.1), title="Run (AP)", alignment="left")
+
+
+def _draw_curves(axes: Axes, results: Results, names: list[str]) -> None:
+    for place, name in enumerate(names):
+        run, is_chosen = results["runs"][name], name == results["chosen"]
+        style: dict[str, Any] = {"markevery": (place / 100, 0.15), "linewidth": 0.9, "markersize": 3.5}
+        style = series_style(place) | style
+        if is_chosen:
+            style = {"color": "black", "linewidth": 2, "zorder": 3}
+        label = f"{name}{', chosen' * is_chosen} ({run['ap']:.2f})"
+        axes.plot(run["recall"], run["precision"], label=label, clip_on=False, **style)
+    axes.axhline(results["chance"]["ap"], color="0.5", linestyle=":", label="chance")
 
 
 def write_trec(folder: Path, system: System) -> None:

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from pydantic import PositiveInt, ValidationError
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
+from avlearn.detection.calibration import platt_scaling
 from avlearn.detection.cues import Cue
 from avlearn.detection.encodings import Arrays
 from avlearn.detection.fusion import fused
@@ -49,11 +49,10 @@ class Detector:
         run, is_positive = system.runs[system.chosen], system.validation.is_positive
         used = np.flatnonzero(run.weights)
         cues = [
-            FusedCue(**dict(system.cues[k]), weight=run.weights[k], centre=system.centres[k], spread=system.spreads[k])
+            FusedCue(**dict(system.cues[k]), weight=run.weights[k], centre=system.centres[k], spread=run.spreads[k])
             for k in used
         ]
-        platt = LogisticRegression().fit(run.validation_scores[:, None], is_positive)
-        slope = max(platt.coef_.item(), 1e-3)  # a run below chance must not have its ranking reversed
+        slope, offset = platt_scaling(run.validation_scores, is_positive)
         cut = np.sort(run.validation_scores)[::-1][is_positive.sum() - 1 :][:2].mean()
         others = sorted(set(system.view.labels.tolist()) - {system.positive})
         description = DetectorDescription(
@@ -64,8 +63,8 @@ class Detector:
             cues=cues,
             smoothing=smoothing,
             slope=slope,
-            offset=platt.intercept_.item(),
-            threshold=expit(slope * cut + platt.intercept_.item()),
+            offset=offset,
+            threshold=expit(slope * cut + offset),
         )
         arrays = ({key: value for key, value in system.arrays[k].items() if key != "scores"} for k in used)
         return cls(description, dict(zip((cue.name for cue in cues), arrays, strict=True)))

@@ -1,15 +1,34 @@
 """The page's part on detecting one label."""
 
+from typing import Any
+
 import numpy as np
 
-from avlearn.report.detection import validation_clips, worst_mistakes
+from avlearn.report.detection import about_origins, origin, validation_clips, worst_mistakes
 from avlearn.report.page.parts import Cell, Column, Experiment, Grid, Mistake
 from avlearn.report.page.verdict import detection_verdict
-from avlearn.report.page.words import PAIRED, about_run
+from avlearn.report.page.words import PAIRED
 from avlearn.report.summary import Results, number, span
 from avlearn.store.view import FeatureView
 
 HIGHER = "0 to 1, higher is better"
+ABOUT_RUNS = {
+    "boaw": "Sound, as a bag of audio words",
+    "boaw_sqrt": "Sound, as the square root of a bag of audio words",
+    "fv": "Sound, as Fisher vectors",
+    "boaw_fv": "boaw and fv, with learnt weights",
+    "boaw_sqrt_fv": "boaw_sqrt and fv, with learnt weights",
+    "fusion_equal": "The paper's features, with fixed weights",
+    "fusion_learned": "The paper's features, with learnt weights",
+    "extended_equal": "All features, with fixed weights",
+    "extended_learned": "All features, with learnt weights",
+}
+ABOUT_POOLING = {
+    "frame": "by its highest-scoring frames",
+    "video": "averaged over the clip",
+    "change": "by its change between frames",
+    "segment": "two seconds at a time",
+}
 
 
 def experiment(view: FeatureView, results: Results) -> Experiment:
@@ -59,9 +78,18 @@ def _mistakes(view: FeatureView, results: Results) -> dict[str, list[Mistake]]:
     return {name: [described(**mistake) for mistake in own] for name, own in found.items()}
 
 
+def _about_run(name: str, run: dict[str, Any]) -> str:
+    if name in ABOUT_RUNS:
+        return ABOUT_RUNS[name] if "in_paper" in run else ""  # 0.2.0 meant other runs by these names
+    pooling = name.rpartition("_")[2]
+    subject = "Sound" if pooling == "segment" else "Motion" if name.startswith("flow_") else "Picture"
+    return f"{subject}, {ABOUT_POOLING[pooling]}"
+
+
 def _scores(results: Results) -> Grid:
     columns = [
         Column("Run"),
+        Column("From", meaning="Whether the run's method is the detection paper's, or one that avlearn adds."),
         Column(
             "Average precision (AP)",
             HIGHER,
@@ -73,7 +101,8 @@ def _scores(results: Results) -> Grid:
     ]
     rows = [
         [
-            Cell(name, about_run(name), "chosen" * (name == results["chosen"])),
+            Cell(name, _about_run(name, run), "chosen" * (name == results["chosen"])),
+            Cell(origin(run)),
             Cell(number(run["ap"], 3), span(run["ap_interval"], 2)),
             *(Cell(number(run[key], 3)) for key in ("ap_with_sound", "val_ap")),
         ]
@@ -81,4 +110,5 @@ def _scores(results: Results) -> Grid:
     ]
     guessed = [Cell(number(results["chance"][key], 3)) for key in ("ap", "ap_with_sound")]
     note = "The range under a figure is its 95% interval, where the true value plausibly lies, given these test clips."
-    return Grid("Scores", columns, [*rows, [Cell("chance", "A random order"), *guessed, Cell("")]], [note])
+    chance = [Cell("chance", "A random order"), Cell(""), *guessed, Cell("")]
+    return Grid("Scores", columns, [*rows, chance], [note, about_origins(results)])

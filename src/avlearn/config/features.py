@@ -12,11 +12,14 @@ Stream = Literal["audio", "image", "video", "patch", "focal", "flow"]
 MOTION_STREAMS: tuple[Stream, ...] = ("patch", "focal", "flow")
 STREAMS: tuple[Stream, ...] = ("audio", "image", "video", *MOTION_STREAMS)
 
-MFCC = "mfcc"
+MFCC, FLOW_STATISTICS = "mfcc", "statistics"
+WITHOUT_NETWORK = (MFCC, FLOW_STATISTICS)
 
+STRONG = {"audio": "openai/whisper-base", "image": ["google/siglip-base-patch16-224", "facebook/dinov2-base"]}
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"audio": "vggish", "image": "resnet152", "video": "r2plus1d_18"},
-    "strong": {"audio": "openai/whisper-base", "image": ["google/siglip-base-patch16-224", "facebook/dinov2-base"]},
+    "strong": STRONG,
+    "strong_motion": {**STRONG, "flow": "timm/resnet18.a1_in1k"},
     "light": {"audio": "openai/whisper-tiny", "image": "timm/resnet18.a1_in1k"},
     "violence": {"image": ["timm/vgg16.tv_in1k", "googlenet"]},
     "three_stream": dict.fromkeys(MOTION_STREAMS, "alexnet"),
@@ -30,6 +33,7 @@ TITLES = {
     "r2plus1d_18": "R(2+1)D-18",
     "r3d_18": "R3D-18",
     MFCC: "MFCCs",
+    FLOW_STATISTICS: "flow statistics",
 }
 
 
@@ -48,10 +52,8 @@ class BackboneChoice(Section):
 
     def name(self, stream: Stream) -> str:
         """The backbone's variable in the feature store."""
-        model = variable_name(self.model)
-        if self.timeline:
-            return f"{model}_timeline"
-        return f"{stream}_{model}{'_activations' * self.activations}" if stream in MOTION_STREAMS else model
+        prefix = f"{stream}_" * (stream in MOTION_STREAMS)
+        return prefix + variable_name(self.model) + "_activations" * self.activations + "_timeline" * self.timeline
 
 
 def variable_name(model: str) -> str:
@@ -88,8 +90,8 @@ class Features(Section):
         names = [choice.name(stream) for stream, choice in self.choices()]
         if not names:
             raise ValueError(f"name at least one backbone, under {', '.join(STREAMS)}")
-        if any(choice.activations or choice.timeline or choice.model == MFCC for _, choice in self.choices()):
-            raise ValueError("activations, timelines and MFCCs are stored when they are needed; leave them out")
+        if any(each.activations or each.timeline or each.model in WITHOUT_NETWORK for _, each in self.choices()):
+            raise ValueError("activations, timelines, MFCCs and flow statistics are stored when needed; leave them out")
         if len(set(names)) < len(names):
             raise ValueError(f"each backbone may be named once, but these are: {', '.join(names)}")
         return self
@@ -104,8 +106,11 @@ class Features(Section):
         return named + (cut if with_activations else [])
 
     def timelines(self) -> list[tuple[Stream, BackboneChoice]]:
-        """What detection reads: MFCCs, and each backbone, those for images on a frame every 0.5 s."""
+        """What detection reads: MFCCs, each backbone (for images, on a frame every 0.5 s), and flow's statistics."""
+        choices: list[tuple[Stream, BackboneChoice]] = [("audio", BackboneChoice(model=MFCC)), *self.choices()]
+        if self.flow:
+            choices.append(("flow", BackboneChoice(model=FLOW_STATISTICS)))
         return [
             (stream, choice.model_copy(update={"timeline": True} | ({"frames": 2} if stream == "image" else {})))
-            for stream, choice in [("audio", BackboneChoice(model=MFCC)), *self.choices()]
+            for stream, choice in choices
         ]

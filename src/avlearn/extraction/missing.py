@@ -52,7 +52,7 @@ def plan_batches(
         "frames": {frames_product(geometry): geometry for geometry in wanted_frames(backbones) or [None]},
         "flow": {FLOW_PRODUCT: None},
     }
-    needed: dict[Kind, bool] = {"frames": keep_frames, "flow": any(backbone.needs_flow for backbone in backbones)}
+    needed: dict[Kind, bool] = {"frames": keep_frames, "flow": any(b.needs_clip_flow for b in backbones)}
     sources = {
         source: cover(source, products[source], {}) for source in needed if needed[source] and kind == "features"
     }

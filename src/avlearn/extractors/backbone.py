@@ -6,11 +6,22 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from avlearn.config.features import MFCC, MOTION_STREAMS, BackboneChoice, Stream
+from avlearn.config.features import MFCC, MOTION_STREAMS, WITHOUT_NETWORK, BackboneChoice, Stream
 from avlearn.config.methods import MethodSettings
 from avlearn.errors import UserError
 from avlearn.hashing import digest
-from avlearn.media.grid import FLOW_SLOTS, MFCC_RATE, SCENE_GEOMETRY, SNIPPETS, Geometry, Wanted, slots_for
+from avlearn.media.grid import (
+    FLOW_GEOMETRY,
+    FLOW_SLOTS,
+    FPS,
+    MFCC_RATE,
+    SCENE_GEOMETRY,
+    SLOTS,
+    SNIPPETS,
+    Geometry,
+    Wanted,
+    slots_for,
+)
 
 IMPORTED = "npy"  # the family of features that come from files
 
@@ -50,14 +61,21 @@ class Backbone(BaseModel):
         return self.stream in MOTION_STREAMS and self.family != IMPORTED
 
     @property
+    def needs_clip_flow(self) -> bool:
+        """Whether it reads the 24 fields that a flow store holds. A timeline's flow is solved piece by piece."""
+        return self.needs_flow and not self.choice.timeline
+
+    @property
     def has_network(self) -> bool:
-        return self.family != MFCC
+        return self.family not in WITHOUT_NETWORK
 
     @property
     def rate(self) -> int:
         """A timeline's steps a second."""
-        if not self.has_network:
+        if self.family == MFCC:
             return MFCC_RATE
+        if self.stream == "flow":
+            return FPS
         return self.pixels.frames if self.pixels and self.stream == "image" else 1
 
     @cached_property
@@ -119,7 +137,9 @@ def backbones_for(settings: MethodSettings, backbones: list[Backbone]) -> list[B
 def wanted_frames(backbones: Iterable[Backbone]) -> Wanted:
     wanted: Wanted = {}
     for backbone in backbones:
-        if backbone.pixels and backbone.stream != "flow":
+        if backbone.stream == "flow" and backbone.choice.timeline:
+            wanted[FLOW_GEOMETRY] = tuple(range(SLOTS))
+        elif backbone.pixels and backbone.stream != "flow":
             own = backbone.pixels.geometry, slots_for(backbone.pixels.frames)
             geometry, slots = (SCENE_GEOMETRY, FLOW_SLOTS) if backbone.needs_flow else own
             wanted[geometry] = tuple(sorted({*wanted.get(geometry, ()), *slots}))

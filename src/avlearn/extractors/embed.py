@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from avlearn import watchdog
-from avlearn.config.features import STREAMS
+from avlearn.config.features import MFCC, STREAMS
 from avlearn.devices import choose_devices, describe
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, wanted_frames
@@ -39,9 +39,9 @@ CLIPS_PER_GPU_CALL = 16
 
 
 def create_extractor(backbone: Backbone) -> Extractor:
-    if backbone.choice.timeline and backbone.has_network:
-        return PieceExtractor(backbone)
-    return MotionExtractor(backbone) if backbone.needs_flow else FAMILIES[backbone.family](backbone)
+    family = MotionExtractor if backbone.needs_flow and backbone.has_network else FAMILIES[backbone.family]
+    is_timed = backbone.choice.timeline and backbone.family != MFCC  # MFCCs have a timeline's steps as they are
+    return PieceExtractor(family(backbone)) if is_timed else family(backbone)
 
 
 class Prepared(NamedTuple):
@@ -135,7 +135,8 @@ class Embedder:
             # One thread more than there are GPUs stacks the next clips while they work.
             self._drivers = stack.enter_context(thread_pool(len(self._devices) + self._on_gpu))
             self._staging = _Staging(pinned=self._on_gpu)
-            self.decoder = stack.enter_context(Decoder(wanted_frames(self._backbones), self._threads, self._needs_flow))
+            pairs = any(backbone.needs_clip_flow for backbone in self._backbones)
+            self.decoder = stack.enter_context(Decoder(wanted_frames(self._backbones), self._threads, pairs))
             self._embedders = [
                 DeviceEmbedder(self._backbones, partial(self._runner, d, self._cores), self._precisions)
                 for d in self._devices
@@ -178,10 +179,12 @@ class Embedder:
     def load(self, source: Source) -> DecodedClip | Unreadable:
         """Decode a clip, and compute its flow if a backbone needs that."""
         clip = self.decoder.decode(source)
-        if not self._needs_flow:
+        if not self._needs_flow or isinstance(clip, Unreadable):
             return clip
-        from avlearn.flow.fields import add_flow
+        from avlearn.flow.fields import add_flow, piece_flow
 
+        if source.is_piece:
+            return replace(clip, flow=piece_flow(clip, self._devices[0]))
         return add_flow([clip], self._devices[0])[0]
 
     def durations(self, sources: Iterable[Source]) -> Iterator[float | Unreadable]:

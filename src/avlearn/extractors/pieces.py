@@ -3,10 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+import torch
 from torch import Tensor, nn
 
-from avlearn.extractors.backbone import Backbone
-from avlearn.extractors.families import FAMILIES
 from avlearn.extractors.families.base import Extractor
 from avlearn.media.grid import SNIPPETS, DecodedClip
 
@@ -14,9 +13,9 @@ from avlearn.media.grid import SNIPPETS, DecodedClip
 class PieceExtractor(Extractor):
     """Shows a family the piece padded to 10 s, so that a snippet is a second, and drops the padding's steps."""
 
-    def __init__(self, backbone: Backbone) -> None:
-        super().__init__(backbone)
-        self._family = FAMILIES[backbone.family](backbone)
+    def __init__(self, family: Extractor) -> None:
+        super().__init__(family.backbone)
+        self._family = family
 
     def build(self, state: dict[str, Tensor]) -> nn.Module:
         return self._family.build(state)
@@ -29,4 +28,5 @@ class PieceExtractor(Extractor):
 
     def snippets(self, outputs: Tensor, clip: DecodedClip) -> Tensor:
         steps = self._family.steps(outputs, replace(clip, seconds=SNIPPETS))
-        return steps[: max(1, round(clip.seconds * self.backbone.rate))]
+        # The last frame has no flow to a next one, so it repeats the step before it.
+        return steps[torch.arange(max(1, round(clip.seconds * self.backbone.rate))).clamp(max=len(steps) - 1)]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from avlearn.config.features import MFCC, MOTION_STREAMS, BackboneChoice, Stream
+from avlearn.config.features import MOTION_STREAMS, WITHOUT_NETWORK, BackboneChoice, Stream
 from avlearn.errors import UserError, unknown
 from avlearn.extractors.backbone import Backbone
 from avlearn.extractors.families import FAMILIES
@@ -15,7 +15,7 @@ from avlearn.media.grid import DECODE_VERSION, FLOW_VERSION
 def resolve(
     choice: BackboneChoice, stream: Stream, folder: Path, precision: Literal["auto", "float32"] = "auto"
 ) -> Backbone:
-    is_builtin = choice.model in (*URLS, MFCC)
+    is_builtin = choice.model in (*URLS, *WITHOUT_NETWORK)
     if not is_builtin and "/" not in choice.model:
         choice = choice.model_copy(update={"model": _timm_repo(choice.model)})
 
@@ -26,7 +26,7 @@ def resolve(
     kind: Stream = "image" if stream in MOTION_STREAMS else stream
     family = choice.model if is_builtin else _hub_family(read_config("config.json"), kind)
     extractor = FAMILIES[family]
-    if extractor.stream != kind:
+    if extractor.stream not in (kind, stream):
         raise UserError(f"{choice.model} belongs under `{extractor.stream}`, not `{stream}`.")
     try:
         pixels, architecture = extractor.describe(choice.model, read_config)
@@ -36,7 +36,7 @@ def resolve(
         if pixels is None or stream in MOTION_STREAMS:
             raise UserError(f"`frames` does not apply to {choice.model} under `{stream}`.")
         pixels.frames = choice.frames
-    _, sha256, official = (None, "", True) if family == MFCC else find_weights(choice, folder)
+    _, sha256, official = (None, "", True) if family in WITHOUT_NETWORK else find_weights(choice, folder)
     return Backbone(
         choice=choice,
         stream=stream,

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from avlearn.flow.tvl1 import tvl1
-from avlearn.media.grid import FLOW_MAX_PIXELS, FLOW_SLOTS, DecodedClip, Unreadable
+from avlearn.media.grid import FLOW_GEOMETRY, FLOW_MAX_PIXELS, FLOW_SLOTS, FPS, DecodedClip, Unreadable
 
 CLIPS_PER_GPU_CALL = 16
+LUMA = (0.299, 0.587, 0.114)
 _gpu = threading.Lock()  # torch compiles from one thread at a time
 
 
@@ -54,3 +55,14 @@ def add_flow(decoded: list[DecodedClip | Unreadable], device: torch.device) -> l
     ):
         clip.flow, clip.pairs = own.numpy()[spread], {}
     return decoded
+
+
+def piece_flow(piece: DecodedClip, device: torch.device) -> np.ndarray:
+    """The flow from each tick of a timeline's piece to the next. A piece of one tick has one still field.
+
+    Ticks are 1/8 s apart whatever the frame rate, so the flow measures speed, which neighbouring frames would not.
+    """
+    frames = piece.frames[FLOW_GEOMETRY].pixels[: max(2, round(piece.seconds * FPS))]
+    grey = torch.from_numpy(frames).float() @ torch.tensor(LUMA)
+    with _gpu if device.type == "cuda" else nullcontext():
+        return _solved(torch.stack([grey[:-1], grey[1:]], dim=1), device).numpy()

@@ -10,21 +10,21 @@ MIN_SIDE, STILL_SIDE, MARGIN = 0.4, 0.7, 0.06
 HELD_SHARE = 0.8  # of the motion, along each axis
 
 
-def own_motion(flow: Tensor) -> Tensor:
-    """Speed [frames, 32, 32] left after the affine motion that fits most of the frame. flow: [frames, 2, H, W]."""
-    cells = adaptive_avg_pool2d(flow, CELLS).flatten(2).mT
-    axis = torch.linspace(-1, 1, CELLS)
-    basis = torch.cat([torch.cartesian_prod(axis, axis), torch.ones(CELLS**2, 1)], dim=1)
-    speed = (cells - cells.median(1, keepdim=True).values).norm(dim=2)
+def own_motion(flow: Tensor, side: int) -> Tensor:
+    """[frames, side, side, 2]: what is left of flow [frames, 2, H, W] after the affine motion that fits most of it."""
+    cells = adaptive_avg_pool2d(flow, side).flatten(2).mT
+    axis = torch.linspace(-1, 1, side)
+    basis = torch.cat([torch.cartesian_prod(axis, axis), torch.ones(side**2, 1)], dim=1)
+    own = cells - cells.median(1, keepdim=True).values
     for _ in range(5):  # reweighted least squares, in which the actors are outliers
-        weighted = (basis / (speed[:, :, None] + NOISE_PIXELS).square()).mT
-        speed = (cells - basis @ torch.linalg.solve(weighted @ basis, weighted @ cells)).norm(dim=2)
-    return speed.unflatten(1, (CELLS, CELLS))
+        weighted = (basis / (own.norm(dim=2, keepdim=True) + NOISE_PIXELS).square()).mT
+        own = cells - basis @ torch.linalg.solve(weighted @ basis, weighted @ cells)
+    return own.unflatten(1, (side, side))
 
 
 def action_boxes(flow: Tensor) -> Tensor:
     """[frames, (top, left, bottom, right)] as shares of the frame; a centred box where nothing moves."""
-    speed = own_motion(flow)
+    speed = own_motion(flow, CELLS).norm(dim=3)
     energy = (speed - NOISE_PIXELS - 2 * speed.flatten(1).median(1).values[:, None, None]).relu()
     # At the edge, flow is a guess about what enters the frame.
     energy = torch.nn.functional.pad(energy[:, 1:-1, 1:-1], (1, 1, 1, 1))

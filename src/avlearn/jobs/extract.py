@@ -28,7 +28,7 @@ def _embed(todo: Remainder, backbones: list[Backbone], weights: Path, device: st
 
     torch.set_num_threads(1)  # the cores go to decoding and to the networks
     frames, wanted = todo.reader("frames"), wanted_frames(backbones)
-    flows = todo.reader("flow") if any(backbone.needs_flow for backbone in backbones) else None
+    flows = todo.reader("flow") if any(backbone.needs_clip_flow for backbone in backbones) else None
     with Embedder(backbones, weights, device, threads, todo.precisions()) as embedder:
 
         def load(row: int) -> DecodedClip | Unreadable:

@@ -131,7 +131,7 @@ class DecodedClip:
     has_sound: bool
     decoded_share: float  # of the picture's packets; below 1 in a damaged file
     pairs: dict[int, np.ndarray] = field(default_factory=dict)  # slot: grey [2, H, W], its frame and the next
-    flow: np.ndarray | None = None  # int8 [24, (x, y), H, W], as `flow.fields` encodes it
+    flow: np.ndarray | None = None  # int8 [fields, (x, y), H, W], as `flow.fields` encodes it
 
     @classmethod
     def blank(cls, wanted: Wanted) -> Self:

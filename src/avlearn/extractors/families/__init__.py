@@ -1,6 +1,7 @@
 """The registry of backbone families. Each imports its model library only to build a network."""
 
 from avlearn.extractors.families.base import Extractor
+from avlearn.extractors.families.flow_statistics import FlowStatistics
 from avlearn.extractors.families.hub_pictures import HubImage, HubVideo
 from avlearn.extractors.families.hub_sound import HubSpectrogram, HubWaveform
 from avlearn.extractors.families.mfcc import Mfcc
@@ -18,6 +19,7 @@ FAMILIES: dict[str, type[Extractor]] = {
     "r2plus1d_18": VideoResNet,
     "r3d_18": VideoResNet,
     "mfcc": Mfcc,
+    "statistics": FlowStatistics,
     "whisper": Whisper,
     "audio-spectrogram-transformer": HubSpectrogram,
     "timm": TimmImage,

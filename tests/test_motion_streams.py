@@ -1,5 +1,8 @@
 """The patch, focal and flow streams: cutting their CNNs, and the workflow that caches their flow."""
 
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import timm
@@ -7,17 +10,22 @@ import torch
 import torchvision
 import xarray
 from helpers import TINY, Workdir, tiny_backbone
+from hub_families import edit_json, seeded
 from safetensors.numpy import load_file
 from timm.models._hub import save_for_hf
 
 import avlearn
 from avlearn import synthetic
-from avlearn.config.features import BackboneChoice
-from avlearn.extractors.embed import create_extractor
+from avlearn.config.features import BackboneChoice, Features
+from avlearn.extractors.backbone import wanted_frames
+from avlearn.extractors.cpu import CpuRunner
+from avlearn.extractors.cuda import CudaRunner, tuned
+from avlearn.extractors.embed import Embedder, create_extractor
 from avlearn.extractors.resolve import resolve
 from avlearn.extractors.weights import find_weights
+from avlearn.flow import pictures
 from avlearn.hashing import file_sha256
-from avlearn.models.tail import Tail
+from avlearn.media.grid import SCENE_GEOMETRY, DecodedClip
 
 
 def saved(folder, name):
@@ -49,9 +57,9 @@ def test_the_stored_activations_and_the_tail_make_the_features(tmp_path, name, w
     weights, frames = find_weights(choice, tmp_path)[0], torch.randint(256, (2, 224, 224, 3), dtype=torch.uint8)
     features = whole.network(weights)(frames)
     assert features.shape == (2, width)
-    torch.testing.assert_close(
-        Tail.from_state(cut.tail(weights))(cut.network(weights)(frames)), features, atol=1e-4, rtol=1e-3
-    )
+    activations, from_one_pass = cut.trunk_and_tail(weights)(frames)
+    torch.testing.assert_close(cut.network(weights)(frames), activations)
+    torch.testing.assert_close(from_one_pass, features, atol=1e-4, rtol=1e-3)
     if name == "alexnet":  # fc7, after its ReLU
         torch.manual_seed(0)
         reference = torchvision.models.alexnet().eval()
@@ -66,6 +74,59 @@ def test_a_cnn_without_such_layers_is_refused(tmp_path):
     choice = saved(tmp_path, "test_vit").model_copy(update={"activations": True})
     with pytest.raises(avlearn.UserError, match="needs AlexNet, a VGG or a plain ResNet"):
         create_extractor(resolve(choice, "flow", tmp_path)).tail(find_weights(choice, tmp_path)[0])
+
+
+@pytest.fixture(scope="module")
+def streams(tmp_path_factory):
+    """A small ResNet's features and activations for two streams, a clip, and what each backbone gives on its own."""
+    folder, narrow = tmp_path_factory.mktemp("streams"), {"channels": [16] * 4, "layers": [1, 1, 1, 2]}
+    model = seeded(timm.create_model("resnet18", **narrow))
+    save_for_hf(model, folder / "own/small", model_args=narrow, safe_serialization=True)
+    edit_json(folder / "own/small/config.json", pretrained_cfg={"input_size": [3, 64, 64]})
+    choices = Features.parse(dict.fromkeys(["patch", "focal"], "own/small")).choices(with_activations=True)
+    backbones = [resolve(choice, stream, folder) for stream, choice in choices]
+    clip = DecodedClip.blank(wanted_frames(backbones))
+    cells = np.random.default_rng(0).integers(256, size=(24, 10, 10, 3))
+    clip.frames[SCENE_GEOMETRY].pixels[:] = cells.repeat(32, 1).repeat(32, 2)
+    clip.flow[:, 0, 20:90, 30:100] = 60
+    weights, shared = find_weights(backbones[0].choice, folder)[0], replace(clip)
+    alone = {b.id: create_extractor(b).network(weights)(create_extractor(b).rows(shared)) for b in backbones}
+    return folder, backbones, clip, alone
+
+
+@pytest.mark.parametrize("runner", [CpuRunner, CudaRunner])
+@pytest.mark.parametrize(("lacking", "in_float32"), [([0, 1, 2, 3], [3]), ([2], [])], ids=["all", "activations"])
+def test_boxes_pictures_and_trunks_are_computed_once(streams, monkeypatch, runner, lacking, in_float32):
+    folder, every, clip, alone = streams
+    backbones, calls = [every[k] for k in lacking], Counter()
+
+    def counted(name, function):
+        return lambda *arguments: calls.update([name]) or function(*arguments)
+
+    if runner is CudaRunner:
+        monkeypatch.setattr(Embedder, "_runner", lambda self, device, _, b: runner(lambda: self._network(b), device))
+    established = {b.id: ["float16" if runner is CudaRunner else "bfloat16"] for b in backbones}
+    established |= {every[k].id: ["float32"] for k in in_float32}
+    with Embedder(backbones, folder, "cpu", precisions=established) as embedder:
+        monkeypatch.setattr(runner, "__call__", counted("network", runner.__call__))
+        monkeypatch.setattr(pictures, "action_boxes", counted("boxes", pictures.action_boxes))
+        monkeypatch.setattr(pictures, "PICTURES", {k: counted(k, make) for k, make in pictures.PICTURES.items()})
+        (record,) = embedder.embed(replace, [clip])
+        precisions = embedder.precision()
+    used = {backbone.stream for backbone in backbones}
+    assert calls == {"boxes": 1, "network": len(used), **dict.fromkeys(used, 1)}
+    for b in backbones:
+        found = torch.from_numpy(record[b.id]).float()
+        assert torch.cosine_similarity(found, alone[b.id]).min() >= 0.999
+        if b.stream == "focal":  # its activations keep its features in float32 too
+            assert precisions[b.id][0]["precision"] == "float32"
+            torch.testing.assert_close(found, alone[b.id], atol=1e-3, rtol=1e-3)
+
+
+def test_a_trunk_with_a_tail_has_its_batch_norm_folded_for_a_gpu(streams):
+    folder, backbones, *_ = streams
+    network = create_extractor(backbones[2]).trunk_and_tail(find_weights(backbones[2].choice, folder)[0])
+    assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in tuned(network).modules())
 
 
 @pytest.fixture(scope="module")

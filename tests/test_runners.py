@@ -51,6 +51,15 @@ def test_reduced_precision_gives_way_under_the_threshold(error, precision):
     assert torch.equal(runner(ROWS), ROWS)
 
 
+def test_each_of_several_outputs_must_pass_the_check():
+    class SecondIsRough(Rounding):
+        def __call__(self, rows, reduced):
+            return 1000 * rows, super().__call__(rows, reduced)
+
+    assert torch.equal(CheckedRunner("net", SecondIsRough(0.1), established=[])(ROWS)[1], ROWS)
+    assert not torch.equal(CheckedRunner("net", SecondIsRough(0.01), established=[])(ROWS)[1], ROWS)
+
+
 def test_an_established_precision_is_kept():
     assert torch.equal(CheckedRunner("net", Rounding(0.01), ["float32"])(ROWS), ROWS)
     assert not torch.equal(CheckedRunner("net", Rounding(0.1), ["float16"])(ROWS), ROWS)

@@ -83,6 +83,11 @@ class Backbone(BaseModel):
         """What its features are stored under. Where the weights lie is no part of it."""
         return f"{self.name}-{digest(self.model_dump(mode='json', exclude={'choice', 'official'}))}"
 
+    @property
+    def fed_id(self) -> str:
+        """For activations, the id of the features that the same CNN makes from them."""
+        return self.name.removesuffix("_activations") + self.id.removeprefix(self.name)
+
     def summary(self, width: int) -> dict[str, Any]:
         """What training and a reader of results need, given the width of its features."""
         frames = {"frames_averaged": self.pixels.frames} if self.pixels and self.stream == "image" else {}
@@ -132,6 +137,13 @@ def backbones_for(settings: MethodSettings, backbones: list[Backbone]) -> list[B
         raise UserError("Spatial distillation must be listed under `methods`, with a patch, focal or flow backbone.")
     wanted = ", ".join(settings.streams or [settings.modality])
     raise UserError(f"A method is set to read {wanted}, but `features` lacks a backbone for that.")
+
+
+def passes_of(backbones: list[Backbone]) -> list[list[Backbone]]:
+    """The backbones by the run of a network that serves them: each alone, or activations and then their features."""
+    by_id = {backbone.id: backbone for backbone in backbones}
+    fed = {b.id: by_id[b.fed_id] for b in backbones if b.choice.activations and b.fed_id in by_id}
+    return [[b, fed[b.id]] if b.id in fed else [b] for b in backbones if b not in fed.values()]
 
 
 def wanted_frames(backbones: Iterable[Backbone]) -> Wanted:

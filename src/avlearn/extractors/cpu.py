@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from avlearn.extractors.outputs import Outputs, combined, each_of
 from avlearn.extractors.own_length import AtOwnLength, trimmed
 from avlearn.files import atomic
 from avlearn.user_cache import cache_folder, writing_to_cache
@@ -21,7 +22,7 @@ import openvino.opset13  # noqa: E402
 
 log = logging.getLogger(__name__)
 
-Infer = Callable[[Tensor], Tensor]
+Infer = Callable[[Tensor], Outputs]
 STEM_LAYERS = ("Add", "BatchNormInference", "Relu", "MaxPool")
 # OpenVINO sets itself up in a process's first inference. Two threads that make it at once wait for each other for ever.
 _first_inference = threading.Lock()
@@ -59,12 +60,12 @@ class CpuRunner:
         self._network, self._cores, self._threads = network, cores, threads
         self._compiled: dict[bool, Infer] = {}
 
-    def __call__(self, rows: Tensor, reduced: bool) -> Tensor:
+    def __call__(self, rows: Tensor, reduced: bool) -> Outputs:
         if reduced not in self._compiled:
             with _first_inference:
                 self._compiled = {reduced: self._compile(rows[:1], reduced)}
                 self._compiled[reduced](rows[:1])
-        return torch.cat(list(self._cores.map(self._compiled[reduced], rows.split(1))))
+        return combined(list(self._cores.map(self._compiled[reduced], rows.split(1))), torch.cat)
 
     def _compile(self, example: Tensor, reduced: bool) -> Infer:
         # Converting takes seconds and the model libraries, so it is done once and cached.
@@ -90,7 +91,8 @@ class CpuRunner:
                 model = openvino.convert_model(network, example_input=examples[0], input=shape)
             infer = self._load(model, reduced=False)
             for each, output in zip(examples, expected, strict=True):
-                if not (infer(each) - output).norm() <= 1e-3 * output.norm():
+                pairs = zip(each_of(infer(each)), each_of(output), strict=True)
+                if not all((found - own).norm() <= 1e-3 * own.norm() for found, own in pairs):
                     raise ValueError("its output differs from torch's")
         except Exception as error:  # OpenVINO's errors share no base class
             log.warning("%s runs in torch, which is slower. Converting it failed: %.200s", self._converted.name, error)
@@ -108,7 +110,7 @@ class CpuRunner:
         if not (parts := cut_after_stem(model)):
             return self._load(model, reduced=True)
         stem, rest = self._load(parts[0], reduced=False), self._load(parts[1], reduced=True)
-        return lambda row: rest(stem(row))
+        return lambda row: rest(*each_of(stem(row)))
 
     def _load(self, model: Any, reduced: bool) -> Infer:
         settings = {
@@ -120,9 +122,10 @@ class CpuRunner:
         }
         compiled, per_thread = _core.compile_model(model, "CPU", settings), threading.local()
 
-        def infer(row: Tensor) -> Tensor:
+        def infer(row: Tensor) -> Outputs:
             if not hasattr(per_thread, "request"):
                 per_thread.request = compiled.create_infer_request()
-            return torch.from_numpy(per_thread.request.infer([row.contiguous().numpy()])[0])
+            outputs = tuple(map(torch.from_numpy, per_thread.request.infer([row.contiguous().numpy()]).to_tuple()))
+            return outputs if len(outputs) > 1 else outputs[0]
 
         return infer

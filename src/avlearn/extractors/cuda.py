@@ -8,11 +8,16 @@ from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 from torch.fx.proxy import TraceError
 
+from avlearn.extractors.motion import TrunkAndTail
+from avlearn.extractors.outputs import Outputs, combined
+
 ROWS_PER_CALL = 256
 
 
 def tuned(network: nn.Module) -> nn.Module:
     """The same function with batch norm folded into the convolutions, and their weights channels-last."""
+    if isinstance(network, TrunkAndTail):  # its tail cannot be traced, and is folded already
+        return TrunkAndTail(tuned(network.trunk), network.tail)
     if any(type(module) in (nn.BatchNorm2d, nn.BatchNorm3d) for module in network.modules()):
         with suppress(TraceError, TypeError):  # a network with data-dependent control flow stays as it is
             network = fuse(network)
@@ -34,7 +39,7 @@ class CudaRunner:
         self._rows_per_call = ROWS_PER_CALL
         torch.backends.cudnn.allow_tf32 = False  # float32 is the reference, so it must be the real thing
 
-    def __call__(self, rows: Tensor, reduced: bool) -> Tensor:
+    def __call__(self, rows: Tensor, reduced: bool) -> Outputs:
         while True:
             try:
                 return self._run(rows, reduced)
@@ -43,9 +48,9 @@ class CudaRunner:
                     raise
                 self._rows_per_call //= 2
 
-    def _run(self, rows: Tensor, reduced: bool) -> Tensor:
+    def _run(self, rows: Tensor, reduced: bool) -> Outputs:
         # Nothing waits for the GPU until the last line, so copies and kernels queue back to back.
         with torch.no_grad(), torch.autocast(self._device.type, torch.float16, enabled=reduced):
             parts = rows.split(self._rows_per_call)
             outputs = [self._network(part.to(self._device, non_blocking=True)) for part in parts]
-        return torch.cat(outputs).float().cpu()
+        return combined(outputs, lambda own: torch.cat(own).float().cpu())

@@ -19,10 +19,11 @@ from avlearn import watchdog
 from avlearn.config.features import MFCC, STREAMS
 from avlearn.devices import choose_devices, describe
 from avlearn.errors import UserError
-from avlearn.extractors.backbone import Backbone, wanted_frames
+from avlearn.extractors.backbone import Backbone, passes_of, wanted_frames
 from avlearn.extractors.families import FAMILIES
 from avlearn.extractors.families.base import Extractor
 from avlearn.extractors.motion import MotionExtractor
+from avlearn.extractors.outputs import each_of
 from avlearn.extractors.pieces import PieceExtractor
 from avlearn.extractors.precision import CheckedRunner, Runner
 from avlearn.extractors.resolve import check_computable
@@ -46,7 +47,7 @@ def create_extractor(backbone: Backbone) -> Extractor:
 
 class Prepared(NamedTuple):
     clip: DecodedClip | Unreadable
-    rows: list[Tensor]  # for each backbone
+    rows: list[Tensor]  # for each pass
 
 
 class _Staging(threading.local):
@@ -59,7 +60,7 @@ class _Staging(threading.local):
         self._pinned, self._buffers = pinned, dict[int, Tensor]()
 
     def stacked(self, prepared: list[Prepared]) -> list[Tensor]:
-        """For each backbone, the rows of all readable clips."""
+        """For each pass, the rows of all readable clips."""
         stacks = []
         for number, parts in enumerate(zip(*(each.rows for each in prepared if each.rows), strict=True)):
             rows = sum(map(len, parts))
@@ -76,32 +77,44 @@ class DeviceEmbedder:
     def __init__(
         self, backbones: list[Backbone], runner: Callable[[Backbone], Runner], precisions: dict[str, list[str]]
     ) -> None:
-        self.extractors = [create_extractor(backbone) for backbone in backbones]
-        self.runners = {
-            b.id: CheckedRunner(b.name, runner(b), precisions.get(b.id, [] if b.precision == "auto" else ["float32"]))
-            for b in backbones
-            if b.has_network
-        }
+        """`runner` is given the first backbone of each pass."""
+        self._passes = passes_of(backbones)
+        self._extractors = [create_extractor(served[0]) for served in self._passes]
+        self.runners: dict[str, CheckedRunner] = {}
+        for served in (served for served in self._passes if served[0].has_network):
+            checked = CheckedRunner(served[0].name, runner(served[0]), _established(served, precisions))
+            self.runners |= {backbone.id: checked for backbone in served}
 
     def prepare(self, clip: DecodedClip | Unreadable) -> Prepared:
         """The CPU's part, which runs beside decoding so that a GPU does not wait for it."""
         if isinstance(clip, Unreadable):
             return Prepared(clip, [])
-        return Prepared(replace(clip, frames={}, flow=None), [extractor.rows(clip) for extractor in self.extractors])
+        return Prepared(replace(clip, frames={}, flow=None), [extractor.rows(clip) for extractor in self._extractors])
 
     def __call__(self, prepared: list[Prepared], stacks: list[Tensor]) -> list[Record]:
         records = [clip.facts() for clip, _ in prepared]
         clips = [(c, record) for (c, _), record in zip(prepared, records, strict=True) if isinstance(c, DecodedClip)]
         for number, rows in enumerate(stacks):
-            extractor, backbone = self.extractors[number], self.extractors[number].backbone
-            stacked = self.runners[backbone.id](rows) if backbone.has_network else rows
-            outputs = stacked.split([len(each.rows[number]) for each in prepared if each.rows])
-            for (clip, record), output in zip(clips, outputs, strict=True):
-                features = extractor.snippets(output, clip).half().numpy()
-                if not np.isfinite(features).all():
-                    raise UserError(f"{backbone.name} gives values that float16 cannot hold. Are its weights sound?")
-                record[backbone.id] = features
+            served, counts = self._passes[number], [len(each.rows[number]) for each in prepared if each.rows]
+            outputs = self.runners[served[0].id](rows) if served[0].has_network else rows
+            for backbone, stacked in zip(served, each_of(outputs), strict=True):
+                for (clip, record), output in zip(clips, stacked.split(counts), strict=True):
+                    record[backbone.id] = _stored(backbone, self._extractors[number].snippets(output, clip))
         return records
+
+
+def _established(served: list[Backbone], precisions: dict[str, list[str]]) -> list[str]:
+    """The precisions that a pass has been run in. If one of its backbones must stay in float32, all do."""
+    each = [precisions.get(b.id, [] if b.precision == "auto" else ["float32"]) for b in served]
+    if ["float32"] in each:
+        return ["float32"]
+    return each[0] if each[0] == each[-1] else []
+
+
+def _stored(backbone: Backbone, features: Tensor) -> np.ndarray:
+    if not np.isfinite(rounded := features.half().numpy()).all():
+        raise UserError(f"{backbone.name} gives values that float16 cannot hold. Are its weights sound?")
+    return rounded
 
 
 class Embedder:
@@ -121,6 +134,7 @@ class Embedder:
     ) -> None:
         """`precisions` gives, by backbone id, those of the features that the new ones must agree with."""
         self._precisions = precisions or {}
+        self._with_tail = {served[0].id for served in passes_of(backbones) if len(served) > 1}
         self._needs_flow = any(backbone.needs_flow for backbone in backbones)
         for backbone in backbones:
             check_computable(backbone)
@@ -165,7 +179,10 @@ class Embedder:
 
     def _network(self, backbone: Backbone) -> nn.Module:
         choice = backbone.choice.model_copy(update={"sha256": backbone.sha256})
-        return create_extractor(backbone).network(find_weights(choice, self._weights_dir)[0])
+        weights = find_weights(choice, self._weights_dir)[0]
+        if backbone.id in self._with_tail:
+            return MotionExtractor(backbone).trunk_and_tail(weights)
+        return create_extractor(backbone).network(weights)
 
     def _runner(self, device: torch.device, cores: Executor, backbone: Backbone) -> Runner:
         if device.type == "cuda":
@@ -174,7 +191,8 @@ class Embedder:
             return CudaRunner(partial(self._network, backbone), device)
         from avlearn.extractors.cpu import CpuRunner
 
-        return CpuRunner(backbone.id, partial(self._network, backbone), cores, self._threads)
+        name = backbone.id + "-with-tail" * (backbone.id in self._with_tail)
+        return CpuRunner(name, partial(self._network, backbone), cores, self._threads)
 
     def load(self, source: Source) -> DecodedClip | Unreadable:
         """Decode a clip, and compute its flow if a backbone needs that."""

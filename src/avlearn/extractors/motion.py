@@ -10,9 +10,21 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from avlearn.errors import UserError
 from avlearn.extractors.families import FAMILIES
-from avlearn.extractors.families.base import PictureExtractor
+from avlearn.extractors.families.base import Normalized, PictureExtractor
 from avlearn.media.grid import DecodedClip
 from avlearn.models.tail import Tail
+
+
+class TrunkAndTail(nn.Module):
+    """Gives a CNN's activations and its features, from one pass."""
+
+    def __init__(self, trunk: nn.Module, tail: Tail) -> None:
+        super().__init__()
+        self.trunk, self.tail = trunk, tail
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        activations = self.trunk(pictures)
+        return activations, self.tail(activations)
 
 
 class MotionExtractor(PictureExtractor):
@@ -21,17 +33,21 @@ class MotionExtractor(PictureExtractor):
         return self._cut(network)[0] if self.backbone.choice.activations else network
 
     def rows(self, clip: DecodedClip) -> Tensor:
-        from avlearn.flow.pictures import PICTURES
+        from avlearn.flow.pictures import pictures_of
 
-        return PICTURES[self.backbone.stream](clip, self.pixels.geometry.crop)
+        return pictures_of(clip, self.backbone.stream, self.pixels.geometry.crop)
 
     def snippets(self, outputs: Tensor, clip: DecodedClip) -> Tensor:
         return outputs
 
     def tail(self, weights: Path) -> dict[str, Tensor]:
         """The weights of the layers that this backbone's stored activations enter."""
+        return dict(self.trunk_and_tail(weights).tail.state_dict())
+
+    def trunk_and_tail(self, weights: Path) -> TrunkAndTail:
         whole: Any = FAMILIES[self.backbone.family](self.backbone).network(weights)
-        return dict(self._cut(whole.network)[1].state_dict())
+        trunk, tail = self._cut(whole.network)
+        return TrunkAndTail(Normalized(trunk, self.pixels), tail).eval().requires_grad_(False)
 
     @torch.no_grad()
     def _cut(self, network: nn.Module) -> tuple[nn.Module, Tail]:

@@ -6,6 +6,8 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from avlearn.extractors.outputs import Outputs, each_of
+
 log = logging.getLogger(__name__)
 
 MIN_COSINE = 0.999
@@ -15,7 +17,7 @@ CHECKED_ROWS = 16
 class Runner(Protocol):
     reduced_precision: str | None
 
-    def __call__(self, rows: Tensor, reduced: bool) -> Tensor: ...
+    def __call__(self, rows: Tensor, reduced: bool) -> Outputs: ...
 
 
 class CheckedRunner:
@@ -33,7 +35,7 @@ class CheckedRunner:
         """The precision in use, and the lowest cosine that the check saw."""
         return {"precision": (self._reduced and self._runner.reduced_precision) or "float32", "cosine": self._cosine}
 
-    def __call__(self, rows: Tensor) -> Tensor:
+    def __call__(self, rows: Tensor) -> Outputs:
         if not self._reduced:
             return self._runner(rows, False)
         sample = slice(None, None, -(-len(rows) // CHECKED_ROWS))
@@ -41,11 +43,15 @@ class CheckedRunner:
         outputs = self._runner(rows, True)
         if reference is not None:
             self._unchecked = False
-            cosines = torch.cosine_similarity(outputs[sample].flatten(1).double(), reference.flatten(1).double())
-            self._cosine = round(cosines.nan_to_num(0).min().item(), 6)
+            cosines = [
+                torch.cosine_similarity(own[sample].flatten(1).double(), exact.flatten(1).double())
+                for own, exact in zip(each_of(outputs), each_of(reference), strict=True)
+            ]
+            self._cosine = round(torch.cat(cosines).nan_to_num(0).min().item(), 6)
             log.debug("%s: %s is at cosine %.5f to float32", self._name, self._runner.reduced_precision, self._cosine)
         # Half precision can overflow on a later clip.
-        if (self._cosine is None or self._cosine >= MIN_COSINE) and outputs.isfinite().all():
+        is_finite = all(own.isfinite().all() for own in each_of(outputs))
+        if (self._cosine is None or self._cosine >= MIN_COSINE) and is_finite:
             return outputs
         log.debug("%s: using float32", self._name)
         self._reduced = False

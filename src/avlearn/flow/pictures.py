@@ -1,5 +1,7 @@
 """The three streams' input images: uint8 [24, height, width, 3] for a clip."""
 
+from collections.abc import Callable, Hashable
+
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
@@ -25,8 +27,15 @@ def _resized(images: Tensor, size: tuple[int, int]) -> Tensor:
     return interpolate(images, size, mode="bilinear", antialias=True)
 
 
+def _once(clip: DecodedClip, key: Hashable, make: Callable[[], Tensor]) -> Tensor:
+    if key not in clip.derived:
+        clip.derived[key] = make()
+    made: Tensor = clip.derived[key]
+    return made
+
+
 def boxes(clip: DecodedClip) -> Tensor:
-    return action_boxes(decode(_codes(clip)))
+    return _once(clip, "boxes", lambda: action_boxes(decode(_codes(clip))))
 
 
 def patches(clip: DecodedClip, size: tuple[int, int]) -> Tensor:
@@ -60,3 +69,8 @@ def flow_images(clip: DecodedClip, size: tuple[int, int]) -> Tensor:
 
 
 PICTURES = {"patch": patches, "focal": focal_images, "flow": flow_images}
+
+
+def pictures_of(clip: DecodedClip, stream: str, size: tuple[int, int]) -> Tensor:
+    """Made once for all the backbones of a stream that take this size."""
+    return _once(clip, (stream, size), lambda: PICTURES[stream](clip, size))

@@ -6,7 +6,7 @@ from matplotlib.patches import Rectangle
 from avlearn.datasets.index import Index
 from avlearn.errors import UserError
 from avlearn.flow.fields import add_flow
-from avlearn.flow.pictures import PICTURES, boxes
+from avlearn.flow.pictures import boxes, pictures_of
 from avlearn.media.decoder import Decoder
 from avlearn.media.grid import FLOW_SLOTS, SCENE_GEOMETRY, DecodedClip
 from avlearn.report.figures import figure
@@ -32,7 +32,7 @@ def main(dataset: str, threads: int = 1) -> None:
         for line, (label, clip) in zip(grid, shown.items(), strict=True):
             images = [
                 clip.frames[SCENE_GEOMETRY][FLOW_SLOTS[FRAME]],
-                *(PICTURES[k](clip, SIZE)[FRAME] for k in COLUMNS.values()),
+                *(pictures_of(clip, k, SIZE)[FRAME] for k in COLUMNS.values()),
             ]
             for axes, image in zip(line, images, strict=True):
                 axes.imshow(image, extent=(0, 1, 1, 0))

@@ -1,7 +1,7 @@
 """The time grid that picture and sound share, and the shapes of a decoded clip."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
@@ -132,6 +132,8 @@ class DecodedClip:
     decoded_share: float  # of the picture's packets; below 1 in a damaged file
     pairs: dict[int, np.ndarray] = field(default_factory=dict)  # slot: grey [2, H, W], its frame and the next
     flow: np.ndarray | None = None  # int8 [fields, (x, y), H, W], as `flow.fields` encodes it
+    # What several backbones make from the clip alike. A copy made with `replace` starts without it.
+    derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @classmethod
     def blank(cls, wanted: Wanted) -> Self:

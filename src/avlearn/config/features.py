@@ -16,11 +16,13 @@ MFCC, FLOW_STATISTICS = "mfcc", "statistics"
 WITHOUT_NETWORK = (MFCC, FLOW_STATISTICS)
 
 STRONG = {"audio": "openai/whisper-base", "image": ["google/siglip-base-patch16-224", "facebook/dinov2-base"]}
+LIGHT = {"audio": "openai/whisper-tiny", "image": "timm/resnet18.a1_in1k"}
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"audio": "vggish", "image": "resnet152", "video": "r2plus1d_18"},
     "strong": STRONG,
+    "light": LIGHT,
     "strong_motion": {**STRONG, "flow": "timm/resnet18.a1_in1k"},
-    "light": {"audio": "openai/whisper-tiny", "image": "timm/resnet18.a1_in1k"},
+    "light_motion": {**LIGHT, "flow": "timm/resnet18.a1_in1k"},
     "violence": {"image": ["timm/vgg16.tv_in1k", "googlenet"]},
     "three_stream": dict.fromkeys(MOTION_STREAMS, "alexnet"),
     "three_stream_light": dict.fromkeys(MOTION_STREAMS, "timm/resnet18.a1_in1k"),

@@ -1,10 +1,14 @@
 """The detection system's parts, against independent oracles."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import pytrec_eval
 import torch
 from detection import FV, as_mixture, in_our_order, skimage_vectors
+from detection_accuracy import CHOSEN, fold_candidates
+from nested_detection import outer_folds
 from simulated import noise, write_store
 from sklearn.metrics import average_precision_score, pairwise_distances_argmin
 from sklearn.preprocessing import normalize
@@ -248,3 +252,20 @@ def test_the_pool_of_examples_is_bounded_and_keeps_both_labels(tmp_path, monkeyp
         assert np.abs(next(example_blocks(FRAME, steps, state)) - example).max(1).min() < 1e-3
     with pytest.raises(UserError, match="train clips both with and without"):
         training.validation_folds(view, is_positive & (view.splits == "test"), 0)
+
+
+def test_nested_folds_test_each_clip_once_and_their_labels_steer_no_choice(tmp_path):
+    view = simulated_view(tmp_path)
+    backbone = SimpleNamespace(name="cnn", family="timm", stream="image", modality="picture")
+    view.units = np.arange(48) // 2
+    folds = outer_folds(view, "hit", 3, 0)
+    assert sorted(np.concatenate(folds)) == list(range(48))
+    assert sum(len(set(view.units[rows])) for rows in folds) == 24
+
+    def scored():
+        return fold_candidates({"toy": (view, [backbone])}, folds[0], "hit", 0)
+
+    before = scored()
+    assert average_precision_score(view.labels[folds[0]] == "hit", before["any", CHOSEN].log_odds) > 0.9
+    view.labels[folds[0]] = view.labels[folds[0]][::-1]
+    np.testing.assert_equal(scored(), before)

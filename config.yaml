@@ -72,6 +72,7 @@ training:
 detection:
   # words: 4096             # the size of the vocabulary of sounds; smaller if there is little sound
   # gaussians: 256          # the same for the Fisher vectors
+  # vocabulary_frames: 200000   # the most frames of sound, at 100 a second, that those two are fitted on
   # rounds: 10              # SVMs for each bag, each against the negatives that are hardest so far
   # bags: 5                 # the positive examples are divided into bags, and at most this many are used
   # bag_size: 500

@@ -7,6 +7,7 @@ import torch
 from helpers import disturb, simulated_clips, teach, tiny_learner
 from literal import ce, cos, kl, mean, sigmoid, softmax
 from test_three_stream import DEFINITIONS as THREE_STREAM_DEFINITIONS
+from test_three_stream_paper import SHIPPED
 
 from avlearn.config.methods.registry import METHODS
 from avlearn.config.schema import Config
@@ -93,7 +94,7 @@ DEFINITIONS = {
 
 
 def test_every_method_has_a_literal_definition():
-    assert set(METHODS) == {*DEFINITIONS, *THREE_STREAM_DEFINITIONS, "had", "ridge"}  # the rest have files of their own
+    assert set(METHODS) == {*DEFINITIONS, *THREE_STREAM_DEFINITIONS, *SHIPPED, "had", "ridge", "mean_replay"}
 
 
 @pytest.mark.parametrize(

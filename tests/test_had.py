@@ -1,14 +1,18 @@
 """HAD's terms against the paper's equations, written out with loops and plain numbers."""
 
+import copy
 import math
 
 import pytest
 import torch
 from helpers import STREAMS, disturb, simulated_clips, teach, tiny_learner
 from literal import ce, kl, mean, softmax
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from avlearn.methods import had
+from avlearn.methods.registry import create_learner
 from avlearn.models.fusion import Dropout, HybridAttention
+from avlearn.teaching.migration import FORMAT_1_HAD
 
 SWITCHES = {
     "low_level_augmentation": {"ham.low"},
@@ -25,9 +29,10 @@ def trained(**settings):
     return teach(tiny_learner("had", **settings), phases=(4, 6))
 
 
-@pytest.mark.parametrize("head", ["linear", "cosine"])
-def test_every_term_matches_its_equation(head):
-    learner = trained(head=head, noise=0.7, hull_samples=3)
+@pytest.mark.parametrize(("head", "changes"), [("linear", {}), ("cosine", {}), ("cosine", FORMAT_1_HAD)])
+def test_every_term_matches_its_equation(head, changes):
+    learner = trained(head=head, noise=0.7, hull_samples=3, **changes)
+    first_rival, videos, snippets = (4, 7, 10) if changes else (0, 1, 1)
     now, old = learner.model.requires_grad_(False), learner.old_model
     for model in (now, old):
         model.fusion.output_norm.weight *= 0.4  # so that the similarity softmaxes are not all one-hot
@@ -72,7 +77,7 @@ def test_every_term_matches_its_equation(head):
 
     labels = EXEMPLARS.labels.tolist()
     expected = {
-        "cls": mean(ce(logits(now, video(now, f))[4:], y - 4) for f, y in zip(new, NEW.labels.tolist(), strict=True)),
+        "cls": mean(ce(logits(now, video(now, new[i]))[first_rival:], NEW.labels[i] - first_rival) for i in range(3)),
         "ham.low": mean(ce(logits(now, video(now, noisy[i])), labels[i]) for i in range(4)),
         "ham.high": mean(ce(logits(now, video(now, memory[i]) + 0.7 * z_video[i]), labels[i]) for i in range(4)),
         "hld.video": mean(map(logit_kl, memory)) + mean(map(logit_kl, new)),
@@ -80,9 +85,9 @@ def test_every_term_matches_its_equation(head):
         + mean(map(logit_kl, hull(new, new_alphas))),
     }
     for m in ("sound", "picture"):
-        expected[f"hcd.video.{m}"] = sum(kl(s(old, i, m), s(now, i, m)) for i in range(4)) / (4 * 7)
+        expected[f"hcd.video.{m}"] = sum(kl(s(old, i, m), s(now, i, m)) for i in range(4)) / (4 * videos)
         expected[f"hcd.snippet.{m}"] = mean(
-            sum(kl(q(old, c, i, m), q(now, c, i, m)) for i in range(10)) / 100 for c in range(4)
+            sum(kl(q(old, c, i, m), q(now, c, i, m)) for i in range(10)) / (10 * snippets) for c in range(4)
         )
     assert min(expected.values()) > 1e-5
     assert {name: term.item() for name, term in terms.items()} == pytest.approx(expected, rel=2e-3)
@@ -122,6 +127,56 @@ def test_correlation_can_be_kept_to_one_modality(setting):
         learner.streams = STREAMS[:1]
     terms = teach(learner, phases=(4, 6)).terms(NEW, EXEMPLARS)
     assert {name for name in terms if name.startswith("hcd")} == {"hcd.video.sound", "hcd.snippet.sound"}
+
+
+@pytest.mark.parametrize("copies", [2, 16])
+def test_equation_15_has_the_same_weight_in_a_larger_batch(copies):
+    features = torch.randn(4, 16, 8, generator=torch.Generator().manual_seed(0))
+    small, large = (had.correlation_distillation(*each, "rows") for each in (features, features.repeat(1, copies, 1)))
+    assert large.item() == pytest.approx(small.item(), rel=1e-4)
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    """HAD and fine-tuning after one increment, with every setting at its default: the width is 512."""
+    learners = [create_learner(name, {}, STREAMS, 0, torch.device("cpu")) for name in ("had", "finetune")]
+    base = teach(learners[1].untaught(), phases=(4,)).weights()
+    for learner in learners:
+        learner.learn(simulated_clips(list(range(4)) * 6, seed=4), 4, 12, base)
+        learner.learn(simulated_clips([4, 5] * 4, spread=3), 6, 12)
+    return learners
+
+
+def test_had_beats_fine_tuning_at_the_shipped_settings(shipped):
+    clips = simulated_clips(list(range(6)) * 20, seed=9, spread=3)
+    with_had, plain = ((learner.scores(clips).argmax(1) == clips.labels).float().mean() for learner in shipped)
+    assert with_had > plain + 0.05
+
+
+def correlation(learner, clips, level):
+    torch.manual_seed(0)
+    terms = learner.terms(clips[:4], clips[4:])
+    return sum(term for name, term in terms.items() if name.startswith(f"hcd.{level}"))
+
+
+@pytest.mark.parametrize("level", ["video", "snippet"])
+def test_at_width_512_the_gradient_of_hcd_undoes_a_drift_and_is_not_dropouts_noise(shipped, level):
+    learner = copy.deepcopy(shipped[0])
+    learner.model.fusion.load_state_dict(learner.old_model.fusion.state_dict())
+    clips = simulated_clips([4, 5] * 2 + [0, 1] * 4, spread=0.1)  # alike, as a recording's clips and snippets are
+    clips.has_sound[-1] = False  # its snippets tie, so dropout alone would decide which is nearest
+    learner.model.train()
+    assert abs(correlation(learner, clips, level)) < 1e-4
+
+    weights = list(learner.model.fusion.parameters())
+    drift = 2e-3 * torch.randn_like(old := parameters_to_vector(weights).detach())
+    vector_to_parameters(old + drift, weights)
+    loss = correlation(learner, clips, level)
+    gradient = parameters_to_vector(torch.autograd.grad(loss, weights))
+    assert loss > 1e-3
+    assert gradient @ drift > 0  # so a step against it leads back towards the old model
+    vector_to_parameters(old + drift - loss.detach() * gradient / gradient.square().sum(), weights)
+    assert correlation(learner, clips, level) < 0.7 * loss
 
 
 def test_noise_on_a_snippet_is_that_of_noise_on_each_frame():

@@ -1,16 +1,17 @@
-"""The three-stream methods and their baselines against their definitions, written out clip by clip."""
+"""The three-stream switches, our own variants and the baselines, against definitions written out clip by clip."""
 
 import math
 
 import pytest
 import torch
 from helpers import STREAMS, disturb, simulated_clips, teach, tiny_learner
-from literal import ce, cos, mean, softmax
+from literal import ce, cos, kl, mean, softmax
 
 from avlearn.config.schema import Config
-from avlearn.methods.three_stream import raise_new_classifiers
+from avlearn.methods.raising import raise_new_classifiers
 from avlearn.models.clips import FeatureStream
 from avlearn.models.fusion import HybridAttention
+from avlearn.models.heads import LinearHead
 from avlearn.models.recurrent import ChunkLSTM, SegmentLSTM
 
 OLD = 6
@@ -49,10 +50,13 @@ def distillation_loss(learner, batch):
     for i, (now, old, label) in enumerate(outputs(learner, batch)):
         spatial = 0
         if settings.needs_activations:
-            hidden, tail = batch.features["still_activations"][i : i + 1].float(), learner.tails["still_activations"]
+            hidden, tail = (
+                batch.features["still_activations"][i : i + 1].float(),
+                learner.model.tails["still_activations"],
+            )
             for weight, bias in zip(tail.weights, tail.biases, strict=True):
                 hidden = (hidden @ weight.T + bias).relu()
-            before, scaler = learner.model.inputs(batch[i : i + 1]), learner.model.standardizers[1]
+            before, scaler = learner.old_model.inputs(batch[i : i + 1]), learner.model.standardizers[1]
             inputs = before | {"still": (hidden - scaler.mean) / scaler.scale}
             now, spatial = learner.model(inputs), settings.beta * squared_error(inputs["still"], before["still"])
         logits = now.logits[0].tolist()
@@ -105,8 +109,8 @@ def tcd_loss(learner, batch):
 
 
 DEFINITIONS = {
-    **{"three_stream": sharing_loss, "podnet": podnet_loss, "tcd": tcd_loss},
-    **dict.fromkeys(["three_stream_cd", "three_stream_cd_tfd", "three_stream_cd_tfd_sfd"], distillation_loss),
+    **{"raised": sharing_loss, "podnet": podnet_loss, "tcd": tcd_loss},
+    **dict.fromkeys(["raised_cd", "raised_cd_tfd", "raised_cd_tfd_sfd"], distillation_loss),
 }
 
 
@@ -116,11 +120,27 @@ DEFINITIONS = {
 def test_the_loss_matches_its_definition(method, new, exemplars):
     learner = teach(tiny_learner(method, exemplars_per_class=exemplars), phases=(OLD, OLD + new))
     assert len(learner.memory) == exemplars * (OLD + new)
-    disturb(learner.model, *getattr(learner, "tails", {}).values())
+    disturb(learner.model)
     batch = simulated_clips([OLD, OLD + new - 1, *[0, 3][:exemplars]], seed=3, spread=3)
     loss = learner.loss(batch).item()
-    assert (loss > 0.01) == ((method, new, exemplars) != ("three_stream", 1, 0))  # a lone class has no rivals yet
+    assert (loss > 0.01) == ((method, new, exemplars) != ("raised", 1, 0))  # a lone class has no rivals yet
     assert loss == pytest.approx(DEFINITIONS[method](learner, batch), rel=1e-4)
+
+
+@pytest.mark.parametrize("old_softmax", ["all_classes", "old_classes", "each_phase"])
+def test_each_reading_of_equation_4_with_exemplars_and_after_a_restart(old_softmax):
+    first = teach(tiny_learner("three_stream_cd", old_softmax=old_softmax, exemplars_per_class=1), phases=(4, OLD))
+    learner = first.untaught()
+    learner.phase, learner.after_phase = 2, lambda clips, capacity: None
+    learner.restore(first.weights(), first.carried())
+    learner.learn(simulated_clips([6, 7]), 8, 0)
+    batch, terms = simulated_clips([6, 0, 7, 5], seed=3, spread=3), []
+    parts = {"all_classes": [(0, 8)], "old_classes": [(0, OLD)], "each_phase": [(0, 4), (4, OLD)]}[old_softmax]
+    for now, old, label in outputs(learner, batch):
+        logits, taught = now.logits[0].tolist(), old.logits[0].tolist()
+        pairs = [zip(tempered(taught[a:b]), tempered(logits[a:b]), strict=False) for a, b in parts]
+        terms.append(ce(logits, label) - learner.settings.gamma * sum(p * math.log(q) for z in pairs for p, q in z))
+    assert learner.loss(batch).item() == pytest.approx(mean(terms), rel=1e-4)
 
 
 @pytest.mark.parametrize(("old", "new"), [(8, 1), (8, 3), (3, 2)])
@@ -136,7 +156,7 @@ def test_new_classifiers_start_as_the_mean_of_the_five_most_similar(old, new):
             torch.testing.assert_close(getattr(learner.model.head, name)[label], expected)
 
 
-@pytest.mark.parametrize("method", [name for name in DEFINITIONS if name.startswith("three_stream")])
+@pytest.mark.parametrize("method", ["mean_replay", *(name for name in DEFINITIONS if name.startswith("raised"))])
 @pytest.mark.parametrize("new", [1, 2])
 def test_without_exemplars_new_classes_are_learnt_and_old_ones_kept(method, new):
     learner = teach(tiny_learner(method, width=64, learning_rate=3e-3, min_steps=30), phases=(OLD, OLD + new))
@@ -147,14 +167,44 @@ def test_without_exemplars_new_classes_are_learnt_and_old_ones_kept(method, new)
 
 def test_new_classifiers_are_raised_until_their_loss_is_the_old_ones():
     torch.manual_seed(0)
-    logits, centred = torch.diag(torch.tensor([3.0, 3, 3, -1, 0])), 3 * torch.randn(5, 40)
-    logits[:, 3:] += centred @ raise_new_classifiers(logits, centred, 3).T
-    losses = list(map(ce, logits.tolist(), range(5)))
+    head, means = LinearHead(40), 3 * torch.randn(5, 40)
+    head.grow(5)
+    head.weight.data = torch.diag(torch.tensor([3.0, 3, 3, -1, 0])) @ means.T.pinverse()
+    raise_new_classifiers(head, means, 3)
+    losses = list(map(ce, head(means).tolist(), range(5)))
     assert 0.9 * mean(losses[:3]) < mean(losses[3:]) <= mean(losses[:3])
 
 
+def test_mean_replay_matches_its_definition_and_keeps_two_vectors_a_class():
+    learner, batch = teach(tiny_learner("mean_replay"), phases=(OLD, 8)), simulated_clips([6, 7, 7], seed=3)
+    disturb(learner.model)
+    taught = simulated_clips(list(range(OLD)) * 6, seed=OLD) + simulated_clips([6, 7] * 6, seed=8)
+    frames = {
+        name: [x[taught.labels == c].flatten(0, 1) for c in range(8)]
+        for name, x in learner.model.inputs(taught).items()
+    }
+    torch.manual_seed(0)
+    loss = learner.loss(batch).item()
+    torch.manual_seed(0)
+    terms = []
+    for (now, _, own), target, clip in zip(
+        outputs(learner, batch), torch.randint(OLD, (3,)), batch.blocks(1), strict=True
+    ):
+        moved = {}
+        for name, by_class in frames.items():
+            variances = [x.var(0, correction=0) for x in by_class]
+            spreads = [(variances[c] + 0.3 * mean(variances).mean()).sqrt() for c in (own, target)]
+            standard = (learner.model.inputs(clip)[name] - by_class[own].mean(0)) / spreads[0]
+            moved[name] = by_class[target].mean(0) + spreads[1] * standard
+        logits, old = (model(moved).logits[0].tolist() for model in (learner.model, learner.old_model))
+        drift = kl(softmax(old, 2), softmax(logits[:OLD], 2))
+        terms.append(2 / 8 * ce(now.logits[0].tolist(), own) + 6 / 8 * ce(logits, target) + 0.5 * drift)
+    assert loss == pytest.approx(mean(terms), rel=1e-3)
+    assert [tuple(kept.shape) for kept in learner.carried().values()] == [(8, 2, stream.width) for stream in STREAMS]
+
+
 def test_sharing_trains_only_the_new_classifiers():
-    learner = teach(tiny_learner("three_stream", head_init="random"), phases=(OLD, 8))
+    learner = teach(tiny_learner("raised", head_init="random"), phases=(OLD, 8))
     now = learner.model.state_dict()
     assert all(
         torch.equal(now[key][: len(value)] if value.ndim else now[key], value)
@@ -164,17 +214,6 @@ def test_sharing_trains_only_the_new_classifiers():
     assert (learner.scores(new)[:, OLD:].argmax(1) + OLD == new.labels).float().mean() > 0.8
 
 
-def test_spatial_distillation_trains_the_cnns_layers_and_predicts_through_them():
-    learner = teach(tiny_learner("three_stream_cd_tfd_sfd", cnn_learning_rate=1e-3), phases=(OLD,))
-    assert torch.equal(learner.tails["still_activations"].weights[0], torch.eye(9))
-    learner.learn(simulated_clips([6, 7] * 6), 8, 0)
-    assert all(not torch.equal(weight, torch.eye(9)) for weight in learner.tails["still_activations"].weights)
-    clips = simulated_clips([1, 7])
-    scores = learner.scores(clips)
-    clips.features["still"].zero_()
-    assert torch.equal(learner.scores(clips), scores)
-
-
 def test_tcds_importance_is_the_squared_gradient_through_time():
     learner, clips = tiny_learner("tcd", exemplars_per_class=0), simulated_clips([0, 1, 2] * 2, spread=9)
     learner._fit = lambda clips: None
@@ -182,14 +221,14 @@ def test_tcds_importance_is_the_squared_gradient_through_time():
     model, squares = learner.model.double(), torch.zeros(6, 16)
 
     def loss(clip, step, channel, nudge):
-        calls = iter(range(6))
-        offset = nudge * torch.eye(16)[channel]
-        hook = model.fusion.cells[1].register_forward_hook(
-            lambda _, __, s: (s[0] + offset * (next(calls) == step), s[1])
-        )
-        value = learner.classification(model(clip), clip.labels).item()
-        hook.remove()
-        return value
+        steps = []
+        for k, stream in enumerate(STREAMS):
+            frames, state = model.inputs(clip)[stream.name], None
+            for number, segment in enumerate(torch.nn.functional.adaptive_max_pool1d(frames.mT, 6).unbind(2)):
+                hidden, memory = model.fusion.cells[k](segment, state)
+                state = hidden + nudge * torch.eye(16)[channel] * ((k, number) == (1, step)), memory
+                steps.append(state[0])
+        return learner.classification(model.from_snippets(torch.stack(steps, 1).view(1, 3, 6, 16)), clip.labels).item()
 
     places = [(0, 3), (4, 9), (5, 1)]
     for step, channel in places:

@@ -19,7 +19,15 @@ STAGES = {
     TRAINING: ["base_phase", "increments"],
     "train the detectors": ["vocabulary", "cue"],
     "save the models": ["phase", "model", "detector"],
-    "write the results": ["results", "folds", "detection", "study_table", "study_figure", "study_pages", "stream_inputs"],
+    "write the results": [
+        "results",
+        "folds",
+        "detection",
+        "study_table",
+        "study_figure",
+        "study_pages",
+        "stream_inputs",
+    ],
     "write the report": ["page"],
     "": ["all", "default", "studies", "total"],  # which do nothing themselves
 }

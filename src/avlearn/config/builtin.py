@@ -68,5 +68,6 @@ BUILTIN_DATASETS = {
         "positive": "violence",
         "split": {"val": 0.3},
         "features": "violence",
+        "detection": {"vocabulary_frames": 6_000_000},  # all of dev-train, as in the paper
     },
 }

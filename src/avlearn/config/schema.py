@@ -17,7 +17,7 @@ from pydantic import (
 from avlearn.config.builtin import BUILTIN_DATASETS
 from avlearn.config.derived import DERIVED, LAYOUTS_WITH_FOLDS
 from avlearn.config.detection import Detection
-from avlearn.config.features import MOTION_STREAMS, STREAMS, Features, Stream, variable_name
+from avlearn.config.features import STREAMS, Features, Stream, variable_name
 from avlearn.config.methods import MethodSettings, Training
 from avlearn.config.methods.registry import METHODS
 from avlearn.config.plugins import is_plugin, settings_class
@@ -127,8 +127,8 @@ class Dataset(DatasetFiles, Experiment):
     def _detectable(self) -> Self:
         if self.positive and self.npy:
             raise ValueError("detection reads videos, not `npy` folders")
-        if self.positive and any(stream in MOTION_STREAMS for stream, _ in self.features.choices()):
-            raise ValueError("detection takes audio, image and video backbones, not patch, focal or flow")
+        if self.positive and (self.features.patch or self.features.focal):
+            raise ValueError("detection takes audio, image, video and flow backbones, not patch or focal")
         return self
 
     def files(self) -> DatasetFiles:

@@ -134,7 +134,10 @@ def backbones_for(settings: MethodSettings, backbones: list[Backbone]) -> list[B
     if used := usable_backbones(settings, backbones):
         return used
     if settings.needs_activations:
-        raise UserError("Spatial distillation must be listed under `methods`, with a patch, focal or flow backbone.")
+        raise UserError(
+            "A method that trains the CNNs' last layers (spatial distillation, or `train_cnn`) must be listed under "
+            "`methods`, and needs a patch, focal or flow backbone."
+        )
     wanted = ", ".join(settings.streams or [settings.modality])
     raise UserError(f"A method is set to read {wanted}, but `features` lacks a backbone for that.")
 

@@ -80,6 +80,6 @@ class MotionExtractor(PictureExtractor):
                 raise RuntimeError
         except RuntimeError:
             raise UserError(
-                f"Spatial distillation needs AlexNet, a VGG or a plain ResNet, not {self.backbone.choice.model}."
+                f"Training the last layers needs AlexNet, a VGG or a plain ResNet, not {self.backbone.choice.model}."
             ) from None
         return trunk, tail

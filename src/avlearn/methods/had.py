@@ -8,7 +8,7 @@ from torch.func import functional_call
 from torch.nn.functional import cross_entropy
 
 from avlearn.config.methods.had import HADSettings
-from avlearn.methods.losses import kl_terms, new_class_cross_entropy
+from avlearn.methods.losses import kl_terms, logit_distillation, new_class_cross_entropy
 from avlearn.methods.rehearsal import BalancedRehearsal
 from avlearn.models.classifier import Classifier, Output
 from avlearn.models.clips import Clips, FeatureStream
@@ -30,11 +30,6 @@ def low_level_loss(head: Head, noisy_video: Tensor, labels: Tensor) -> Tensor:
 def high_level_loss(head: Head, video: Tensor, labels: Tensor, noise: float) -> Tensor:
     """Eqs. 5 and 6, with the fusion module held fixed. video [clips, width]."""
     return cross_entropy(head(video.detach() + noise * torch.randn_like(video)), labels)
-
-
-def logit_distillation(old: Tensor, new: Tensor, temperature: float) -> Tensor:
-    """One expectation of Eq. 8 or 12. old [clips, old classes]; new [clips, all classes]."""
-    return kl_terms(old / temperature, new[:, : old.shape[1]] / temperature).sum(1).mean()
 
 
 def convex_hull(inputs: Inputs, samples: int) -> Inputs:
@@ -100,7 +95,7 @@ class HAD(BalancedRehearsal[HADSettings]):
         correlates = settings.video_correlation or settings.snippet_correlation
         batches = {"new": self.model.inputs(batch), "memory": self.model.inputs(exemplars)}
         if settings.low_level_augmentation or correlates:
-            batches["noisy"] = augment(batches["memory"], self.streams, settings.noise)
+            batches["noisy"] = augment(batches["memory"], self.model.streams, settings.noise)
         if settings.distribution_logits:
             batches |= {f"{name} hull": convex_hull(batches[name], settings.hull_samples) for name in ("new", "memory")}
         distils = settings.video_logits or settings.distribution_logits or correlates

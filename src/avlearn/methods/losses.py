@@ -18,3 +18,8 @@ def kl_terms(old: Tensor, new: Tensor) -> Tensor:
     """The terms of KL(softmax(old) ‖ softmax(new)) over the last axis, not yet summed."""
     old, new = old.log_softmax(-1), new.log_softmax(-1)
     return old.exp() * (old - new)
+
+
+def logit_distillation(old: Tensor, new: Tensor, temperature: float) -> Tensor:
+    """The mean KL on the old classes, as in HAD's Eqs. 8 and 12. old [clips, old classes]; new [clips, all classes]."""
+    return kl_terms(old / temperature, new[:, : old.shape[1]] / temperature).sum(1).mean()

@@ -7,49 +7,65 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from avlearn.config.methods.raised import MeanReplaySettings
+from avlearn.config.methods.own_streams import MeanReplaySettings
 from avlearn.methods.learner import Tensors
-from avlearn.methods.losses import kl_terms
+from avlearn.methods.losses import logit_distillation
 from avlearn.methods.neural import NeuralLearner, class_means
 from avlearn.models.classifier import BLOCK_CLIPS
 from avlearn.models.clips import Clips, nest, unnest
+from avlearn.models.fusion import Inputs
 
 
 class MeanReplay(NeuralLearner[MeanReplaySettings]):
-    means: Tensors = {}
-    spreads: Tensors = {}
+    moments: Tensors  # for each stream, [classes, 2, width]: the mean and the variance of a class's frames
 
-    def before_phase(self, clips, capacity):
-        classes = self.model.head.classes
-        inputs = self.model.inputs(clips)
-        means, spreads = {}, {}
-        for name, x in inputs.items():
-            m = class_means(x.mean(1), clips.labels, classes)
-            v = class_means((x - m[clips.labels, None]).square().mean(1), clips.labels, classes)
-            if self.old_classes:
-                m[: self.old_classes], v[: self.old_classes] = self.means[name], self.spreads[name]
-            means[name], spreads[name] = m, v
-        self.means, self.spreads = means, spreads
+    def before_phase(self, clips: Clips, capacity: int) -> Clips:
+        if self.phase:
+            old = self.old_classes
+            self.moments = {name: torch.cat([self.moments[name], x[old:]]) for name, x in self._moments(clips).items()}
         return clips
 
-    def epochs(self):
-        return self.settings.increment_epochs if self.old_classes else self.settings.epochs
+    def after_phase(self, clips: Clips, capacity: int) -> None:
+        if not self.phase:  # only now, as the base phase may train the CNNs
+            self.moments = self._moments(clips)
 
-    def loss(self, batch):
-        s, old, classes = self.settings, self.old_classes, self.model.head.classes
-        inputs, B = self.model.inputs(batch), len(batch)
-        src = torch.arange(B).repeat(s.copies)
-        target = torch.randint(classes if s.onto == "all" else old, (len(src),))
+    def _moments(self, clips: Clips) -> Tensors:
+        blocks = [
+            {name: torch.cat([x.mean(1), x.square().mean(1)], 1) for name, x in self.model.inputs(block).items()}
+            for block in clips.blocks(BLOCK_CLIPS)
+        ]
+        moments = {}
+        for name in blocks[0]:
+            by_clip = torch.cat([block[name] for block in blocks])
+            mean, square = class_means(by_clip, clips.labels, self.model.head.classes).chunk(2, dim=1)
+            moments[name] = torch.stack([mean, (square - mean.square()).relu()], 1)
+        return moments
+
+    def moved(self, inputs: Inputs, labels: Tensor, targets: Tensor) -> Inputs:
+        """The clips as if they were of the classes `targets`: with those classes' means and spreads."""
         moved = {}
-        for name, x in inputs.items():
-            r = (x - self.means[name][batch.labels, None])[src]
-            v = self.spreads[name]
-            v = v + s.shrink * v.mean()
-            r = r * (v[target] / v[batch.labels[src]]).sqrt()[:, None] * s.widen
-            moved[name] = r + self.means[name][target, None]
-        logits = self.model({n: torch.cat([inputs[n], moved[n]]) for n in inputs}).logits
-        share = (classes - old) / classes * s.real
-        loss = share * cross_entropy(logits[:B], batch.labels) + (1 - share) * cross_entropy(logits[B:], target)
-        if s.distillation:
-            loss = loss + s.distillation * kl_terms(self.old_model(moved).logits / 2, logits[B:, :old] / 2).sum(1).mean()
-        return loss
+        for name, frames in inputs.items():
+            mean, variance = self.moments[name][:, :, None].unbind(1)
+            # Without the floor, a feature that barely varies in a clip's own class would be magnified hugely.
+            spread = (variance + self.settings.variance_floor * variance.mean() + 1e-12).sqrt()
+            moved[name] = (frames - mean[labels]) * (spread[targets] / spread[labels]) + mean[targets]
+        return moved
+
+    def loss(self, batch: Clips) -> Tensor:
+        inputs, targets = self.model.inputs(batch), torch.randint_like(batch.labels, self.old_classes)
+        moved = self.moved(inputs, batch.labels, targets)
+        real, rehearsed = self.model({name: torch.cat([inputs[name], moved[name]]) for name in inputs}).logits.chunk(2)
+        old_share = self.old_classes / self.model.head.classes  # so that every class counts alike
+        drift = logit_distillation(self.old_model(moved).logits, rehearsed, self.settings.temperature)
+        return (
+            (1 - old_share) * cross_entropy(real, batch.labels)
+            + old_share * cross_entropy(rehearsed, targets)
+            + self.settings.distillation * drift
+        )
+
+    def carried(self) -> Tensors:
+        return nest("moments", self.moments)
+
+    def restore(self, weights: Tensors, carried: Tensors) -> None:
+        super().restore(weights, carried)
+        self.moments = {name: values.to(self.device) for name, values in unnest("moments", carried).items()}

@@ -76,7 +76,9 @@ def folds_table(results: Results) -> Table:
         "A figure is in bold only if it beats every other incremental method's, beyond chance."
     )
     return Table(
-        "{dataset}: {classes[0]} base classes and {phases} increments, as a mean of its official splits".format(**results),
+        "{dataset}: {classes[0]} base classes and {phases} increments, as a mean of its official splits".format(
+            **results
+        ),
         ["Method", "AIA", "AIA interval", "FIA", "FIA interval", "AIA by split", "FIA by split"],
         rows,
         [ACCURACIES, basis, *results["notes"]],

@@ -34,7 +34,6 @@ SWEEPS: dict[str, tuple[str, list[float]]] = {
     "noise": ("λ", [0, 0.01, 0.05, 0.1, 0.15, 0.2]),
 }
 COMPARED = ["finetune", "icarl", "lucir", "il2m", "der", "ccil", "cscct", "had", "joint"]
-# HAD's classification loss is not fine-tuning's, so a term is measured against HAD without any.
 BASELINE: dict[str, Arm] = {"Baseline": ("finetune", {}), "No terms": ("had", dict.fromkeys(MODULES.values(), False))}
 HAD: dict[str, Arm] = {"HAD": ("had", {})}
 
@@ -71,6 +70,9 @@ _scenarios = {
     name + WITH_EXEMPLARS: (method, {"exemplars_per_class": "dataset"}) for name, (method, _) in _distilled.items()
 } | _free
 _baselines: dict[str, Arm] = {"UCIR": ("ucir", {}), "PODNet": ("podnet", {}), "TCD": ("tcd", {})}
+_own: dict[str, Arm] = {
+    f"{name} (ours)": (name, {}) for name in ("raised", "raised_cd", "raised_cd_tfd", "mean_replay")
+}
 _bounds: dict[str, Arm] = {"Fine-tuning": ("three_stream_finetune", {}), "Static": ("three_stream_static", {})}
 _starts: dict[str, Arm] = {
     name + suffix: (method, changes | {"head_init": start})
@@ -103,7 +105,7 @@ HAD_STUDIES = {
 }
 THREE_STREAM_STUDIES = {
     "distillation": Study(
-        "Three streams and their baselines (Tables 2 and 3)", "table", _baselines | _scenarios | _bounds, True
+        "Three streams and their baselines (Tables 2 and 3)", "table", _baselines | _scenarios | _own | _bounds, True
     ),
     "initialization": Study("Starting new classifiers from similar ones (Table 4)", "table", _starts, True),
     "spatial": Study("Spatial distillation (Table 5)", "table", _spatial),

@@ -22,24 +22,12 @@ ABOUT_METHODS = {
     "three_stream_cd_tfd_sfd": "Three streams; also distils temporal and spatial features",
     "three_stream_finetune": "Three streams; trains on new classes only",
     "three_stream_static": "Three streams; trains anew on all clips so far",
+    "raised": "avlearn's own: three_stream, with new classifiers raised on class means",
+    "raised_cd": "avlearn's own: raised, and distils the old classifiers",
+    "raised_cd_tfd": "avlearn's own: raised, and also distils temporal features",
+    "raised_cd_tfd_sfd": "avlearn's own: raised, and also distils temporal and spatial features",
+    "mean_replay": "avlearn's own: rehearses new clips moved onto old classes' means",
     "ucir": "LUCIR, as the three-stream paper compares with it",
     "podnet": "PODNet: holds pooled feature maps near the old model's",
     "tcd": "TCD: PODNet, weighted by each time's and channel's importance",
 }
-ABOUT_RUNS = {
-    "boaw": "Sound, as a bag of audio words",
-    "fv": "Sound, as Fisher vectors",
-    "boaw_fv": "boaw and fv, with learnt weights",
-    "fusion_equal": "All features, with fixed weights",
-    "fusion_learned": "All features, with learnt weights",
-}
-ABOUT_POOLING = {
-    "frame": "Picture, by its highest-scoring frames",
-    "video": "Picture, averaged over the clip",
-    "change": "Picture, by its change between frames",
-    "segment": "Sound, two seconds at a time",
-}
-
-
-def about_run(name: str) -> str:
-    return ABOUT_RUNS.get(name) or ABOUT_POOLING.get(name.rpartition("_")[2], "")

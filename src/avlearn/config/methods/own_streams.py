@@ -1,4 +1,4 @@
-"""The settings of avlearn's own variants of the three-stream methods, which switch every addition on."""
+"""The settings of avlearn's own methods for the three-stream network. The `raised` ones switch every addition on."""
 
 from typing import Literal
 
@@ -36,10 +36,6 @@ class RaisedSpatialSettings(RaisedTemporalSettings):
 
 
 class MeanReplaySettings(StreamTraining):
-    increment_epochs: int = 3
-    copies: int = 1
-    onto: str = "old"
-    shrink: float = 1000
-    widen: float = 1
-    real: float = 1
-    distillation: float = 0
+    variance_floor: PositiveFloat = 0.3  # as a share of the stream's mean variance
+    distillation: NonNegativeFloat = 0.5
+    temperature: PositiveFloat = 2.0

@@ -7,6 +7,7 @@
 # Name a preset, or a model (or a list of them) for each of audio, image, video, patch, focal and flow.
 #   light   Whisper-tiny and ResNet-18, two frames a snippet
 #   strong  Whisper-base, SigLIP-base and DINOv2-base, one frame a snippet
+#   light_motion, strong_motion   those two with ResNet-18 on optical flow, for events that are movements
 #   paper   VGGish, ResNet-152 and R(2+1)D-18, as in the HAD paper
 #   three_stream, three_stream_light   AlexNet, or ResNet-18, on action patches, focal images and TV-L1 flow
 #   violence   VGG-16 and GoogLeNet, as in the MediaEval paper
@@ -41,7 +42,7 @@ datasets:
   #   clips_per_class: null # and of this many clips in each
   #   npy: null             # features in place of videos, such as {audio: feats/vggish, image: feats/res152}
   #   split:                # used where the dataset gives none
-  #     val: 0.0
+  #     val: 0.0            # also taken from a given training side, if no validation clips are given
   #     test: 0.25
   #     seed: 0
   #     ignore_given: false
@@ -67,6 +68,8 @@ training:
   # batch_size: 16
   # epochs: 10
   # min_steps: 30           # a phase with few clips gets more epochs, until it has this many steps
+  # train_cnn: false        # train the last layers of the patch, focal and flow backbones in the base phase
+  # cnn_learning_rate: 0.000005
 
 # For datasets with a `positive` label (docs/detection-system.md).
 detection:

@@ -34,6 +34,7 @@ nav:
       - methods.md
       - three-stream.md
       - detection-system.md
+      - The papers: papers.md
       - api.md
   - Measurements:
       - accuracy.md

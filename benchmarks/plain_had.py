@@ -74,8 +74,8 @@ def loss(now, old, new, new_labels, memory, memory_labels, noise=0.05, hulls=Tru
     for m in range(2):
         videos = [o[2][0][m].mean(1) @ torch.cat([o[1][0][m], o[0][0][m]]).mean(1).T for o in (theirs, ours)]
         snippets = [o[2][0][m] @ o[1][0][m].mT for o in (theirs, ours)]
-        correlation += divergence(*videos, videos[0].numel()) + divergence(*snippets, snippets[0].numel())
-    return cross_entropy(ours[0][2][:, known:], new_labels - known) + 5 * (low + high) + 0.2 * logits + 25 * correlation
+        correlation += divergence(*videos, len(videos[0])) + divergence(*snippets, snippets[0].shape[:2].numel())
+    return cross_entropy(ours[0][2], new_labels) + 5 * (low + high) + 0.2 * logits + 25 * correlation
 
 
 def train_phase(now, old, new, memory, batch_size, epochs, workers):

@@ -58,6 +58,8 @@ def tiny_learner(method, seed=0, device="cpu", **settings):
     known = {key: value for key, value in TINY.items() if key in METHODS[method][1].model_fields}
     if issubclass(METHODS[method][1], StreamTraining):
         known["learning_rate"] = 0.02  # an LSTM is slower to start
+    if method == "three_stream":
+        known["increment_epochs"] = 10
     learner = create_learner(method, known | settings, streams_for(method, **settings), seed, torch.device(device))
     for layer in range(2 if learner.settings.needs_activations else 0):
         learner.pretrained[f"still_activations.weights.{layer}"] = torch.eye(9)

@@ -1,6 +1,7 @@
 """The manual's links, lines, examples and commands, and its site."""
 
 import os
+import pkgutil
 import re
 import shlex
 import shutil
@@ -26,6 +27,7 @@ ELSEWHERE = {
     r"^benchmarks/gpu.sh": ("Makefile", "test-gpu:"),
     r"--workflow-profile slurm": ("tests/test_cluster.py", "def test_slurm_gives_the_local_accuracies"),
     r" download_": ("tests/test_downloads.py", 'run("download_'),
+    r"_folds\.json": ("tests/test_folds.py", "_folds.json"),
     r"results/avk100_": ("tests/test_avk100.py", "avk100_5phase"),
     r"_three_stream\.md": ("tests/test_motion_streams.py", "_three_stream.md"),
     r"^snakemake .*studies": ("tests/test_studies.py", 'run("studies")'),
@@ -36,6 +38,12 @@ EXAMPLES = {
     "docs/extending.md": "docs/examples/Snakefile",
     "docs/tutorials/run-a-benchmark.md": "docs/examples/anchored_replay.py",
 }
+
+
+def test_the_page_on_the_papers_names_only_code_that_exists():
+    names = re.findall(r"`(avlearn(?:\.\w+)+)`", (REPOSITORY / "docs/papers.md").read_text())
+    assert len(names) > 20
+    assert all(pkgutil.resolve_name(each) for each in names)
 
 
 def name(page):

@@ -11,6 +11,7 @@ from helpers import STREAMS, simulated_clips, teach, tiny_learner
 from torch import nn
 
 from avlearn.config.methods.registry import METHODS
+from avlearn.errors import UserError
 
 OLD, WIDTH, STEPS, RATE, CNN_RATE, T = 6, 16, 5, 0.01, 0.003, 2
 SHIPPED = ["three_stream", "three_stream_cd", "three_stream_cd_tfd", "three_stream_cd_tfd_sfd"]
@@ -106,3 +107,11 @@ def test_the_defaults_are_those_of_section_4_2(method):
     settings = METHODS[method][1]()
     assert (settings.width, settings.segments, settings.batch_size, settings.learning_rate) == (256, 6, 8, 5e-5)
     assert (settings.standardize, settings.dropout, getattr(settings, "temperature", T)) == (False, 0, T)
+
+
+def test_gamma_is_lower_with_exemplars_unless_it_is_given():
+    parse = METHODS["three_stream_cd"][1].parse
+    assert parse({"exemplars_per_class": 5}).gamma < parse({}).gamma
+    assert parse({"exemplars_per_class": 5, "gamma": 7}).gamma == 7
+    with pytest.raises(UserError, match=r"^exemplars_per_class: [^\n]*$"):
+        parse({"exemplars_per_class": "few"})

@@ -48,7 +48,8 @@ class Section(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             problems = []
-            for problem in error.errors():
+            # A default that depends on another key is not itself at fault when that key is.
+            for problem in (each for each in error.errors() if each["type"] != "default_factory_not_called"):
                 key = ".".join(map(str, (*where, *problem["loc"])))
                 text = problem["msg"].removeprefix("Value error, ")
                 if problem["type"] not in ("value_error", "missing"):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from avlearn.config.methods import Rivals
 from avlearn.config.methods.three_stream import DistillationSettings, ScenarioSettings, StreamTraining
@@ -16,7 +16,7 @@ class RaisedDistillationSettings(DistillationSettings):
     standardize: bool = True
     dropout: float = Field(default=0.1, ge=0, lt=1)
     learning_rate: PositiveFloat = 2e-4
-    increment_epochs: PositiveInt | None = None
+    min_steps: NonNegativeInt = 30
     raise_classifiers: bool = True
     gamma: NonNegativeFloat = 10.0
     old_softmax: Literal["all_classes", "old_classes", "each_phase"] = "old_classes"

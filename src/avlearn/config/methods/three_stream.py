@@ -29,6 +29,7 @@ class PaperTraining(StreamTraining):
     standardize: bool = False
     dropout: float = Field(default=0.0, ge=0, lt=1)
     learning_rate: PositiveFloat = 5e-5
+    min_steps: NonNegativeInt = 150  # about as many as an increment had where the defaults were chosen
 
 
 class ScenarioSettings(StreamReplay):
@@ -40,11 +41,12 @@ class ScenarioSettings(StreamReplay):
 
 
 class SharingSettings(PaperTraining, ScenarioSettings):
-    pass
+    increment_epochs: PositiveInt | None = 120  # for the new classifiers to grow as strong as the base phase's
 
 
-class DistillationSettings(SharingSettings):
-    gamma: NonNegativeFloat = 10.0
+class DistillationSettings(PaperTraining, ScenarioSettings):
+    # Distillation holds the new classes down, and so do exemplars, so with them it needs less weight.
+    gamma: NonNegativeFloat = Field(default_factory=lambda given: 1.5 if given.get("exemplars_per_class") else 4.0)
     alpha: NonNegativeFloat = 0.0
     temperature: PositiveFloat = 2.0
     old_softmax: Literal["all_classes", "old_classes", "each_phase"] = "all_classes"  # of Eq. 4
@@ -55,7 +57,7 @@ class DistillationSettings(SharingSettings):
 
 
 class TemporalSettings(DistillationSettings):
-    alpha: NonNegativeFloat = 1.0
+    alpha: NonNegativeFloat = 0.001
 
 
 class SpatialSettings(TemporalSettings):

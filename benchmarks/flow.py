@@ -4,6 +4,7 @@ import argparse
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -11,9 +12,10 @@ import av
 import cv2
 import numpy as np
 import torch
-from timing import peak_gb
+from timing import peak_gb, seconds
 
 from avlearn import synthetic
+from avlearn.flow.fields import CLIPS_PER_GPU_CALL, encode
 from avlearn.flow.tvl1 import tvl1
 
 SIZES = [(224, 224), (340, 256)]
@@ -48,8 +50,12 @@ def ours(pair: np.ndarray) -> np.ndarray:
     return tvl1(torch.from_numpy(pair[None]))[0].numpy()
 
 
-def save_reference(path: Path) -> None:
-    pairs = {f"pairs{size}": read_pairs([], size) for size in SIZES}
+def codes_on_the_gpu(pairs: torch.Tensor) -> torch.Tensor:
+    return encode(tvl1(pairs.cuda())).cpu()
+
+
+def save_reference(path: Path, videos: list[Path]) -> None:
+    pairs = {f"pairs{size}": read_pairs(videos, size) for size in SIZES}
     flows = {f"flows{size}": timed(opencv, pairs[f"pairs{size}"], 1)[1].astype(np.float16) for size in SIZES}
     np.savez_compressed(path, **pairs, **flows)
 
@@ -59,15 +65,13 @@ def main() -> None:
     parser.add_argument("videos", nargs="*", type=Path, help="one pair is taken from each; generated if none are given")
     parser.add_argument("--threads", type=int, default=1, help="both sides solve this many pairs at once")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument(
-        "--save-reference", type=Path, metavar="FILE", help="only save OpenCV's flow of generated pairs"
-    )
+    parser.add_argument("--save-reference", type=Path, metavar="FILE", help="only save OpenCV's flow")
     parser.add_argument("--reference", type=np.load, metavar="FILE", help="use that where OpenCV has no TV-L1")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     if arguments.save_reference:
-        save_reference(arguments.save_reference)
+        save_reference(arguments.save_reference, arguments.videos)
         return
     for size in SIZES:
         saved = arguments.reference
@@ -89,12 +93,14 @@ def main() -> None:
             f"endpoint difference {differences.mean():.4f} px, worst pair {differences.max():.4f}"
         )
         if torch.cuda.is_available():
-            batch = torch.from_numpy(pairs).repeat(384 // len(pairs) + 1, 1, 1, 1)
+            batch = torch.from_numpy(pairs).repeat(-(-24 * CLIPS_PER_GPU_CALL // len(pairs)), 1, 1, 1)
             tvl1(batch.cuda())  # compiles
-            started = time.perf_counter()
-            flows = tvl1(batch.cuda()).cpu().numpy()
-            rate, difference = len(batch) / (time.perf_counter() - started), flows[: len(pairs)] - expected
-            print(f"  GPU: {rate:.0f} pairs a second; off by {np.linalg.norm(difference, axis=1).mean():.4f} px")
+            rates = sorted(len(batch) / seconds(partial(codes_on_the_gpu, batch)) for _ in range(3))
+            difference = np.linalg.norm(tvl1(batch[: len(pairs)].cuda()).cpu().numpy() - expected, axis=1).mean((1, 2))
+            print(
+                f"  GPU: {rates[1]:.0f} pairs a second ({rates[0]:.0f} to {rates[2]:.0f}); "
+                f"off by {difference.mean():.4f} px, worst pair {difference.max():.4f}"
+            )
     print(f"Peak memory, for both sides: {peak_gb():.2f} GB")
 
 

@@ -1,5 +1,11 @@
 """The solver against OpenCV and against known motion; the regions and pictures made from flow."""
 
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
@@ -7,13 +13,11 @@ import torch
 from helpers import ffmpeg
 from scipy import ndimage
 
-from avlearn.flow import fields, kernels_numba, kernels_torch, pictures
+from avlearn.flow import fields, kernels_numba, pictures
 from avlearn.flow.regions import action_boxes
 from avlearn.flow.tvl1 import tvl1
 from avlearn.media.decode import decode
 from avlearn.media.grid import FLOW_SLOTS, SCENE_GEOMETRY, DecodedClip, Frames, Source
-
-both_kernels = pytest.mark.parametrize("kernels", [kernels_numba, kernels_torch], ids=["cpu", "gpu logic"])
 
 
 def texture(shape, seed=0):
@@ -31,18 +35,17 @@ def moved(image, degrees=0.0, shift=(0.0, 0.0)):
     return np.clip(after, 0, 255), np.tensordot(matrix, places, 1) - places[:2]
 
 
-def solve(pairs, kernels=None):
-    return tvl1(torch.from_numpy(np.array(pairs).astype(np.uint8)), kernels).numpy()
+def solve(pairs):
+    return tvl1(torch.from_numpy(np.array(pairs).astype(np.uint8))).numpy()
 
 
-@both_kernels
 @pytest.mark.parametrize("shape", [(64, 80), (47, 33), (17, 300)])
-def test_flow_matches_opencv(kernels, shape):
+def test_flow_matches_opencv(shape):
     first = texture(shape)
     second = moved(first, 1, (0.7, -0.4))[0]
     second[5:15, 12:28] = moved(first, 0, (-2, 1))[0][5:15, 12:28]  # an object with a motion of its own
     expected = cv2.optflow.DualTVL1OpticalFlow_create().calc(first.astype(np.uint8), second.astype(np.uint8), None)
-    assert np.linalg.norm(solve([[first, second]], kernels)[0] - expected.transpose(2, 0, 1), axis=0).mean() < 0.05
+    assert np.linalg.norm(solve([[first, second]])[0] - expected.transpose(2, 0, 1), axis=0).mean() < 0.05
 
 
 @pytest.mark.parametrize(("degrees", "shift"), [(0, (3, -2)), (0, (0.3, 0.6)), (3, (0, 0)), (-2, (-1.5, 4))])
@@ -52,30 +55,55 @@ def test_known_shifts_and_rotations_are_recovered(degrees, shift):
     assert np.linalg.norm(solve([[first, second]])[0] - truth, axis=0)[12:-12, 12:-12].mean() < 0.1
 
 
-@both_kernels
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (2, 3), (15, 21), (3, 4200)])
-def test_flat_tiny_and_odd_frames_and_cuts_give_finite_flow(kernels, shape):
+def test_flat_tiny_and_odd_frames_and_cuts_give_finite_flow(shape):
     black, white = np.zeros(shape), np.full(shape, 255)
-    flow = solve([[white, white], [black, white], [texture(shape, 1), texture(shape, 2)]], kernels)
+    flow = solve([[white, white], [black, white], [texture(shape, 1), texture(shape, 2)]])
     assert flow.shape == (3, 2, *shape)
     assert np.isfinite(flow).all()
     assert np.abs(flow[0]).max() < 1e-3
 
 
-@both_kernels
-def test_a_pairs_flow_does_not_depend_on_its_batch(kernels):
+def test_a_pairs_flow_does_not_depend_on_its_batch():
     first = texture((24, 30))
     pairs = [[first, moved(first, 0, (shift, 0))[0]] for shift in (0, 0.5, 2)]
-    np.testing.assert_allclose(solve(pairs, kernels)[1], solve(pairs[1:2], kernels)[0], atol=1e-4)
+    np.testing.assert_allclose(solve(pairs)[1], solve(pairs[1:2])[0], atol=1e-4)
 
 
-@both_kernels
 @pytest.mark.parametrize("levels", [2, 1000])  # a sorting network that is right on zeros and ones is right
-def test_the_median_filter_matches_scipy(kernels, levels):
+def test_the_median_filter_matches_scipy(levels):
     flow = torch.randint(levels, (2, 2, 150, 61), generator=torch.Generator().manual_seed(0)).float()
     expected = np.stack([flow[0], ndimage.median_filter(flow[1], (1, 5, 5), mode="nearest")])
-    kernels.median(flow, torch.tensor([False, True]))
+    kernels_numba.median(flow, torch.tensor([False, True]))
     np.testing.assert_array_equal(flow, expected)
+
+
+def test_the_gpus_kernels_match_the_cpus_in_tritons_interpreter():
+    pytest.importorskip("triton")
+    check = "import flow_kernels as f; f.assert_agree('cpu', [(1, 1), (9, 1), (2, 41), (13, 7)], block=32)"
+    environment = os.environ | {"TRITON_INTERPRET": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", check], env=environment, check=True)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_clips_that_wait_for_the_gpu_are_solved_together_and_each_gets_its_own_answer(monkeypatch, fails):
+    sizes, device = [], torch.device("meta")
+
+    def solved(pairs, device):
+        sizes.append(len(pairs))
+        if fails:
+            raise MemoryError
+        return -pairs
+
+    monkeypatch.setattr(fields, "_solved", solved)
+    clips = [torch.full((count, 2, 4, 4), count) for count in (1, 2, 3)]
+    with ThreadPoolExecutor(3) as threads, fields._gpu:
+        answers = [threads.submit(fields._codes, pairs, device) for pairs in clips]
+        while len(fields._waiting[device, clips[0].shape[1:]]) < 3:
+            time.sleep(0.01)
+    assert sizes == [6]
+    for pairs, answer in zip(clips, answers, strict=True):
+        assert isinstance(answer.exception(), MemoryError) if fails else torch.equal(answer.result(), -pairs)
 
 
 def test_a_byte_holds_flow_to_its_stated_error():

@@ -1,7 +1,8 @@
 """A clip's flow fields, and the one byte a value in which they are stored."""
 
 import threading
-from contextlib import nullcontext
+from collections import defaultdict, deque
+from concurrent.futures import Future
 
 import numpy as np
 import torch
@@ -10,9 +11,10 @@ from torch import Tensor
 from avlearn.flow.tvl1 import tvl1
 from avlearn.media.grid import FLOW_GEOMETRY, FLOW_MAX_PIXELS, FLOW_SLOTS, FPS, DecodedClip, Unreadable
 
-CLIPS_PER_GPU_CALL = 16
+CLIPS_PER_GPU_CALL = 64  # pairs settle at different rates, so it takes many to keep a GPU busy
 LUMA = (0.299, 0.587, 0.114)
-_gpu = threading.Lock()  # torch compiles from one thread at a time
+_gpu = threading.Lock()
+_waiting: dict[tuple[torch.device, torch.Size], deque[tuple[Tensor, Future[Tensor]]]] = defaultdict(deque)
 
 
 def encode(flow: Tensor) -> Tensor:
@@ -33,10 +35,30 @@ def _solved(pairs: Tensor, device: torch.device) -> Tensor:
     return torch.cat([_solved(half, device) for half in pairs.chunk(2)])
 
 
+def _solved_with_others(pairs: Tensor, device: torch.device) -> Tensor:
+    """One clip is too little for a GPU, so the thread whose turn it is solves the pairs of all that are waiting."""
+    queue, own = _waiting[device, pairs.shape[1:]], Future[Tensor]()
+    queue.append((pairs, own))
+    with _gpu:
+        if not own.done():
+            batches, futures = zip(*(queue.popleft() for _ in range(len(queue))), strict=True)
+            try:
+                codes = _solved(torch.cat(batches), device).split([len(batch) for batch in batches])
+                for future, part in zip(futures, codes, strict=True):
+                    future.set_result(part)
+            except Exception as error:
+                for future in futures:
+                    future.set_exception(error)
+    return own.result()
+
+
+def _codes(pairs: Tensor, device: torch.device) -> Tensor:
+    return _solved(pairs, device) if device.type == "cpu" else _solved_with_others(pairs, device)
+
+
 def load_solver(device: torch.device) -> None:
-    """Import and compile the CPU's kernels before threads meet in them. On a GPU, one thread solves at a time."""
-    if device.type == "cpu":
-        tvl1(torch.zeros(1, 2, 32, 32))
+    """Import and compile the kernels before threads meet in them."""
+    tvl1(torch.zeros(1, 2, 32, 32, device=device))
 
 
 def add_flow(decoded: list[DecodedClip | Unreadable], device: torch.device) -> list[DecodedClip | Unreadable]:
@@ -48,8 +70,7 @@ def add_flow(decoded: list[DecodedClip | Unreadable], device: torch.device) -> l
     pairs = np.stack(
         [clip.pairs[FLOW_SLOTS[k]] for clip, (_, first, _) in zip(clips, distinct, strict=True) for k in first]
     )
-    with _gpu if device.type == "cuda" else nullcontext():
-        codes = _solved(torch.from_numpy(pairs), device)
+    codes = _codes(torch.from_numpy(pairs), device)
     for clip, (_, _, spread), own in zip(
         clips, distinct, codes.split([len(times) for times, _, _ in distinct]), strict=True
     ):
@@ -64,5 +85,4 @@ def piece_flow(piece: DecodedClip, device: torch.device) -> np.ndarray:
     """
     frames = piece.frames[FLOW_GEOMETRY].pixels[: max(2, round(piece.seconds * FPS))]
     grey = torch.from_numpy(frames).float() @ torch.tensor(LUMA)
-    with _gpu if device.type == "cuda" else nullcontext():
-        return _solved(torch.stack([grey[:-1], grey[1:]], dim=1), device).numpy()
+    return _codes(torch.stack([grey[:-1], grey[1:]], dim=1), device).numpy()

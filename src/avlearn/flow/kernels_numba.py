@@ -1,4 +1,4 @@
-"""TV-L1's kernels for one CPU core. `kernels_torch` states what each computes.
+"""TV-L1's kernels for one CPU core. `kernels_triton` states what each computes.
 
 Images are walked as flat arrays in loops without branches, which LLVM turns into vector code.
 """

@@ -14,20 +14,20 @@ def kernels_for(device: torch.device) -> ModuleType:
         from avlearn.flow import kernels_numba
 
         return kernels_numba
-    from avlearn.flow import kernels_torch
+    from avlearn.flow import kernels_triton
 
-    return kernels_torch
+    return kernels_triton
 
 
 @torch.no_grad()
-def tvl1(pairs: Tensor, kernels: ModuleType | None = None) -> Tensor:
+def tvl1(pairs: Tensor) -> Tensor:
     """Flow [N, (x, y), H, W] in pixels, from grey pairs [N, 2, H, W] with values from 0 to 255.
 
     Each pair stops iterating on its own, so its flow does not depend on its batch.
     """
     if not pairs.isfinite().all():
         raise ValueError("the frames must be finite")
-    kernels = kernels or kernels_for(pairs.device)
+    kernels = kernels_for(pairs.device)
     levels = _pyramid(pairs.float().contiguous())
     flow = torch.zeros_like(levels[-1])
     for level in reversed(levels):

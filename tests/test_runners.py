@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 import torch
+import torchvision
 from torch import nn
 
 from avlearn import synthetic
@@ -15,6 +16,7 @@ from avlearn.config.features import BackboneChoice
 from avlearn.extractors import embed
 from avlearn.extractors.cpu import CpuRunner
 from avlearn.extractors.cuda import CudaRunner, tuned
+from avlearn.extractors.fused import ConvolutionAndReLU
 from avlearn.extractors.precision import CheckedRunner
 from avlearn.extractors.resolve import resolve
 from avlearn.media.grid import Source
@@ -133,6 +135,26 @@ def test_the_cuda_runner_folds_batch_norm_and_halves_its_batch_when_out_of_memor
     runner._network.register_forward_pre_hook(limit)
     torch.testing.assert_close(runner(ROWS, False), small_network()(ROWS), atol=1e-4, rtol=1e-4)
     assert 0 < (runner(ROWS, True) - small_network()(ROWS)).abs().max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "fused_layers"),
+    [
+        ("resnet18", (64, 64), 17),
+        ("resnet50", (64, 64), 49),
+        ("r2plus1d_18", (4, 32, 32), 34),
+        ("googlenet", (64, 64), 0),
+    ],
+)
+def test_fusing_keeps_a_networks_function(name, shape, fused_layers):
+    torch.manual_seed(0)
+    options = {"aux_logits": False, "init_weights": False} if name == "googlenet" else {}
+    network, inputs = torchvision.models.get_model(name, **options), torch.randn(2, 3, *shape)
+    with torch.no_grad():
+        network(inputs)  # so that batch norm shifts and scales
+        expected, rewritten = network.eval()(inputs), tuned(network)
+    assert sum(isinstance(module, ConvolutionAndReLU) for module in rewritten.modules()) == fused_layers
+    torch.testing.assert_close(rewritten(inputs), expected, atol=1e-4, rtol=1e-3)
 
 
 def test_several_devices_share_the_clips_and_keep_their_order(tmp_path, monkeypatch):

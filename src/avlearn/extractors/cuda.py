@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import torch
 from torch import Tensor, nn
-from torch.fx.experimental.optimization import fuse
 from torch.fx.proxy import TraceError
 
+from avlearn.extractors.fused import fused
 from avlearn.extractors.motion import TrunkAndTail
 from avlearn.extractors.outputs import Outputs, combined
 
@@ -15,12 +15,12 @@ ROWS_PER_CALL = 256
 
 
 def tuned(network: nn.Module) -> nn.Module:
-    """The same function with batch norm folded into the convolutions, and their weights channels-last."""
+    """The same function with its convolutions fused, and their weights channels-last."""
     if isinstance(network, TrunkAndTail):  # its tail cannot be traced, and is folded already
         return TrunkAndTail(tuned(network.trunk), network.tail)
     if any(type(module) in (nn.BatchNorm2d, nn.BatchNorm3d) for module in network.modules()):
         with suppress(TraceError, TypeError):  # a network with data-dependent control flow stays as it is
-            network = fuse(network)
+            network = fused(network)
     for module in network.modules():
         if isinstance(module, nn.Conv2d | nn.Conv3d):
             layout = torch.channels_last if isinstance(module, nn.Conv2d) else torch.channels_last_3d

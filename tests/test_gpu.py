@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from flow_kernels import assert_agree
 from helpers import least_accuracy, simulated_clips, teach, tiny_learner
 
 from avlearn import synthetic
@@ -16,6 +17,7 @@ from avlearn.extractors.weights import find_weights
 from avlearn.flow.tvl1 import tvl1
 from avlearn.media.decode import decode
 from avlearn.media.grid import Source
+from avlearn.methods import replayed_step
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -51,7 +53,40 @@ def test_a_method_trains_on_the_gpu_and_is_restored_on_the_cpu(method):
     assert (scores.argmax(1) == clips.labels).float().mean() > least_accuracy(method)
 
 
-def test_compiled_flow_kernels_match_the_cpus():
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "ridge"])
+def test_replayed_steps_train_as_plain_ones_do(method, monkeypatch):
+    replayed = teach(tiny_learner(method, device="cuda")).weights()
+    monkeypatch.setattr(replayed_step, "PLAIN_STEPS", 10**9)
+    torch.testing.assert_close(replayed, teach(tiny_learner(method, device="cuda")).weights(), atol=1e-5, rtol=1e-4)
+
+
+def test_a_users_loss_runs_in_python_at_every_step():
+    learner = tiny_learner("finetune", device="cuda")
+
+    class Counting(type(learner)):
+        seen = 0
+
+        def base_loss(self, batch):
+            self.seen += batch.labels.ge(0).sum().item()
+            return super().base_loss(batch)
+
+    learner.__class__ = Counting
+    assert teach(learner, phases=[4]).seen == 4 * 24
+
+
+@pytest.mark.parametrize("method", ["had", "lucir", "mean_replay", "ridge"])
+def test_a_seed_gives_the_same_weights_again(method):
+    first, second = (teach(tiny_learner(method, device="cuda"), clips_per_class=200).weights() for _ in range(2))
+    torch.testing.assert_close(first, second, atol=0, rtol=0)
+
+
+def test_flow_kernels_match_the_cpus():
+    assert_agree("cuda", [(1, 1), (1, 9), (9, 1), (15, 21), (3, 4200), (224, 224)])
+
+
+def test_flow_matches_the_cpus_and_does_not_depend_on_its_batch():
     frames = torch.from_numpy(synthetic.draw("rings", 1, np.random.default_rng(0))).float().mean(3)
     pairs = torch.nn.functional.avg_pool2d(torch.stack([frames[:-1], frames[1:]], 1), 5, 1)
-    assert (tvl1(pairs.cuda()).cpu() - tvl1(pairs)).norm(dim=1).mean() <= 0.05
+    flow = tvl1(pairs.cuda())
+    assert (flow.cpu() - tvl1(pairs)).norm(dim=1).mean() <= 0.05
+    assert torch.equal(tvl1(pairs.repeat(40, 1, 1, 1).cuda()), flow.repeat(40, 1, 1, 1))

@@ -11,7 +11,8 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from avlearn.methods import had
 from avlearn.methods.registry import create_learner
-from avlearn.models.fusion import Dropout, HybridAttention
+from avlearn.models.dropout import QuickDropout
+from avlearn.models.fusion import HybridAttention
 from avlearn.teaching.migration import FORMAT_1_HAD
 
 SWITCHES = {
@@ -188,7 +189,7 @@ def test_noise_on_a_snippet_is_that_of_noise_on_each_frame():
 @pytest.mark.parametrize("share", [0.1, 0.75])
 def test_dropout_drops_its_share_independently_and_keeps_the_mean(share):
     torch.manual_seed(0)
-    values = Dropout(share)(torch.ones(50_001, 4))
+    values = QuickDropout(share)(torch.ones(50_001, 4))
     assert values.unique().tolist() == pytest.approx([0, 1 / (1 - share)])
     assert (values == 0).double().mean(0).tolist() == pytest.approx([share] * 4, abs=0.008)
     torch.testing.assert_close(values.T.corrcoef(), torch.eye(4), atol=0.02, rtol=0)

@@ -4,9 +4,11 @@ import torch
 from torch import Tensor
 
 from avlearn.config.methods.baselines import CSCCTSettings
-from avlearn.methods.losses import kl_terms
+from avlearn.methods.losses import kl_terms, masked_mean
 from avlearn.methods.lucir import LUCIR
 from avlearn.models.heads import cosines
+
+LEFT_OUT = -1e9  # of a softmax; infinity would make the KL terms NaN
 
 
 def cross_space_clustering(features: Tensor, old_features: Tensor, labels: Tensor) -> Tensor:
@@ -17,8 +19,10 @@ def cross_space_clustering(features: Tensor, old_features: Tensor, labels: Tenso
 
 def controlled_transfer(features: Tensor, old_features: Tensor, is_new: Tensor, temperature: float) -> Tensor:
     """New-class clips keep their likeness to the batch's old-class clips. Zero if the batch lacks either."""
-    old, now = (cosines(space[is_new], space[~is_new]) / temperature for space in (old_features, features))
-    return temperature**2 * kl_terms(old, now).sum() / max(now.numel(), 1)
+    old, now = (
+        (cosines(space, space) / temperature).masked_fill(is_new, LEFT_OUT) for space in (old_features, features)
+    )
+    return temperature**2 * masked_mean(kl_terms(old, now), is_new[:, None] & ~is_new)
 
 
 class CSCCT(LUCIR[CSCCTSettings]):

@@ -12,8 +12,11 @@ from avlearn.methods.losses import kl_terms, logit_distillation, new_class_cross
 from avlearn.methods.rehearsal import BalancedRehearsal
 from avlearn.models.classifier import Classifier, Output
 from avlearn.models.clips import Clips, FeatureStream
+from avlearn.models.dropout import shared_dropout
 from avlearn.models.fusion import HybridAttention, Inputs
 from avlearn.models.heads import Head
+
+Outputs = dict[str, Output]  # by the name of a batch
 
 
 def augment(inputs: Inputs, streams: list[FeatureStream], noise: float) -> Inputs:
@@ -48,7 +51,7 @@ def correlation_distillation(old_noisy: Tensor, old_clean: Tensor, noisy: Tensor
     return terms.mean() if mean == "entries" else terms.sum(-1).mean()
 
 
-def forward_together(model: Classifier, batches: dict[str, Inputs]) -> dict[str, Output]:
+def forward_together(model: Classifier, batches: dict[str, Inputs]) -> Outputs:
     """Several batches in one pass."""
     names = [stream.name for stream in model.streams]
     output = model({name: torch.cat([batch[name] for batch in batches.values()]) for name in names})
@@ -74,16 +77,15 @@ class HAD(BalancedRehearsal[HADSettings]):
         terms = self.terms(batch, self.memory_batch())
         return torch.stack([weights[name.partition(".")[0]] * term for name, term in terms.items()]).sum()
 
-    def _old_outputs(self, batches: dict[str, Inputs], clean: dict[str, Clips]) -> dict[str, Output]:
-        """Call it just before the model's own pass, whose random numbers it borrows."""
-        if not self._shares_dropout:
-            drawn = {name: inputs for name, inputs in batches.items() if name not in clean}
-            old = forward_together(self.old_model, drawn) if drawn else {}
-            return old | {name: self.old_output(clips) for name, clips in clean.items()}
-        with self.forked_random_numbers():
-            old = forward_together(self.old_model.train(self.model.training), batches)
-        self.old_model.eval()
-        return old
+    def _outputs(self, batches: dict[str, Inputs], clean: dict[str, Clips]) -> tuple[Outputs, Outputs]:
+        """The model's, and the old model's."""
+        if self._shares_dropout:
+            with shared_dropout(self.model, self.old_model):
+                return forward_together(self.model, batches), forward_together(self.old_model, batches)
+        drawn = {name: inputs for name, inputs in batches.items() if name not in clean}
+        old = forward_together(self.old_model, drawn) if drawn else {}
+        old |= {name: self.old_output(clips) for name, clips in clean.items()}
+        return forward_together(self.model, batches), old
 
     @property
     def _shares_dropout(self) -> bool:
@@ -98,22 +100,23 @@ class HAD(BalancedRehearsal[HADSettings]):
             batches["noisy"] = augment(batches["memory"], self.model.streams, settings.noise)
         if settings.distribution_logits:
             batches |= {f"{name} hull": convex_hull(batches[name], settings.hull_samples) for name in ("new", "memory")}
-        distils = settings.video_logits or settings.distribution_logits or correlates
-        old = self._old_outputs(batches, {"new": batch, "memory": exemplars}) if distils else {}
-        now = forward_together(self.model, batches)
+        if settings.video_logits or settings.distribution_logits or correlates:
+            now, old = self._outputs(batches, {"new": batch, "memory": exemplars})
+        else:
+            now, old = forward_together(self.model, batches), {}
 
         def distil_logits(*names: str) -> Tensor:
             losses = [logit_distillation(old[name].logits, now[name].logits, settings.temperature) for name in names]
             return torch.stack(losses).sum()
 
-        def snippets(outputs: dict[str, Output], modality: int) -> tuple[Tensor, Tensor]:
+        def snippets(outputs: Outputs, modality: int) -> tuple[Tensor, Tensor]:
             return outputs["noisy"].snippets[:, modality], outputs["memory"].snippets[:, modality]
 
-        def videos(outputs: dict[str, Output], modality: int) -> tuple[Tensor, Tensor]:
+        def videos(outputs: Outputs, modality: int) -> tuple[Tensor, Tensor]:
             noisy, memory = snippets(outputs, modality)
             return noisy.mean(1), torch.cat([memory, outputs["new"].snippets[:, modality]]).mean(1)
 
-        def distil_correlation(features: Callable[[dict[str, Output], int], tuple[Tensor, Tensor]], k: int) -> Tensor:
+        def distil_correlation(features: Callable[[Outputs, int], tuple[Tensor, Tensor]], k: int) -> Tensor:
             return correlation_distillation(*features(old, k), *features(now, k), settings.correlation_mean)
 
         left_out = self.old_classes if settings.classification == "new_classes" else 0

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import ClassVar, Generic, Self, TypeVar
+from contextlib import contextmanager
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -12,7 +12,6 @@ from avlearn.config.methods import MethodSettings
 from avlearn.hashing import derive_seed
 from avlearn.models.clips import Clips, FeatureStream
 
-S = TypeVar("S", bound=MethodSettings)
 Tensors = dict[str, Tensor]
 
 
@@ -20,7 +19,7 @@ def _unrecorded(curve: str, value: float, step: int) -> None:
     pass
 
 
-class Learner(ABC, Generic[S]):
+class Learner[S: MethodSettings](ABC):
     """The base class of every method, which learns phase by phase.
 
     Classes are numbered from 0 in the order in which they arrive.
@@ -53,14 +52,10 @@ class Learner(ABC, Generic[S]):
         twin.pretrained = self.pretrained
         return twin
 
-    def forked_random_numbers(self) -> AbstractContextManager[None]:
-        """The numbers that are drawn in this block are drawn again after it."""
-        return torch.random.fork_rng([self.device] if self.device.type == "cuda" else [])
-
     @contextmanager
     def seeded(self, purpose: str) -> Iterator[None]:
         """Make random numbers depend only on the seed, the phase and `purpose`, so that a resumed run is the same."""
-        with self.forked_random_numbers():
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(derive_seed(self.seed, self.phase, purpose))
             yield
 

@@ -14,6 +14,11 @@ def new_class_cross_entropy(logits: Tensor, labels: Tensor, old_classes: int) ->
     return cross_entropy(logits.masked_fill(is_old & (labels >= old_classes)[:, None], -torch.inf), labels)
 
 
+def masked_mean(values: Tensor, counts: Tensor) -> Tensor:
+    """The mean where `counts` is true, or zero. Picking those values out would make a GPU wait for their number."""
+    return values.where(counts, 0).sum() / counts.expand_as(values).sum().clamp(min=1)
+
+
 def kl_terms(old: Tensor, new: Tensor) -> Tensor:
     """The terms of KL(softmax(old) ‖ softmax(new)) over the last axis, not yet summed."""
     old, new = old.log_softmax(-1), new.log_softmax(-1)

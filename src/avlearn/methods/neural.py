@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,12 +16,12 @@ from avlearn.config.methods import Training
 from avlearn.devices import onednn_products, tensor_cores
 from avlearn.errors import UserError
 from avlearn.methods.learner import Learner, Tensors
+from avlearn.methods.replayed_step import ReplayedStep
 from avlearn.models.classifier import BLOCK_CLIPS, Classifier, Output
 from avlearn.models.clips import Clips, nest, unnest
 from avlearn.models.tail import Tails
 from avlearn.progress import progress
 
-S = TypeVar("S", bound=Training)
 OLD_SNIPPETS = "old snippets"
 
 
@@ -31,7 +31,7 @@ def class_means(features: Tensor, labels: Tensor, classes: int) -> Tensor:
     return sums / labels.bincount(minlength=classes).clamp(min=1)[:, None]
 
 
-class NeuralLearner(Learner[S]):
+class NeuralLearner[S: Training](Learner[S]):
     """A method that trains the shared network. It has the training loop, so a subclass needs only a `loss`.
 
     Attributes:
@@ -78,6 +78,11 @@ class NeuralLearner(Learner[S]):
     def trains_plain_base(cls) -> bool:
         """Whether the base phase is sure to be the shared one. A user's hooks may change it."""
         return all(getattr(cls, hook).__module__.startswith("avlearn.") for hook in ("base_loss", "before_phase"))
+
+    @classmethod
+    def _is_built_in(cls) -> bool:
+        """Only then may its steps be replayed, as a user's loss may count, print or branch in Python."""
+        return cls.__module__.startswith("avlearn.")
 
     def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None:
         is_first = self.phase == 0 or self.sees_all_clips
@@ -142,17 +147,23 @@ class NeuralLearner(Learner[S]):
         settings = self.settings
         per_epoch = math.ceil(len(clips) / settings.batch_size)
         epochs = max(self.epochs(), math.ceil(settings.min_steps / per_epoch))
-        optimizer = torch.optim.Adam(self.parameter_groups(), settings.learning_rate, fused=True)
+        replays = self.device.type == "cuda" and self._is_built_in()
+        optimizer = torch.optim.Adam(self.parameter_groups(), settings.learning_rate, fused=True, capturable=replays)
         loss_of = self.loss if self.old_classes else self.base_loss
-        self.model.train()
-        steps = progress(self._batches(len(clips), epochs), f"phase {self.phase}", "step", epochs * per_epoch)
-        total: Tensor | float = 0.0
-        for step, rows in enumerate(watchdog.steps(steps), 1):
+
+        def descend(rows: Tensor) -> Tensor:
             optimizer.zero_grad()
             loss = loss_of(clips[rows])
             loss.backward()
             optimizer.step()
-            total = total + loss.detach()
+            return loss.detach()
+
+        take_step = ReplayedStep(descend, self.device) if replays else descend
+        self.model.train()
+        steps = progress(self._batches(len(clips), epochs), f"phase {self.phase}", "step", epochs * per_epoch)
+        total: Tensor | float = 0.0
+        for step, rows in enumerate(watchdog.steps(steps), 1):
+            total = total + take_step(rows)
             if step % per_epoch == 0:  # reading it at every step would stall a GPU
                 self.record(f"loss/phase{self.phase}", float(total) / per_epoch, step // per_epoch)
                 total = 0.0

@@ -1,7 +1,5 @@
 """PODNet (Douillard et al. 2020), with the LSTMs' time × channel outputs in place of convolution maps."""
 
-from typing import TypeVar
-
 import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, normalize
@@ -11,8 +9,6 @@ from avlearn.methods.rehearsal import MixedRehearsal
 from avlearn.models.classifier import Output
 from avlearn.models.clips import Clips
 from avlearn.models.heads import ProxyHead
-
-S = TypeVar("S", bound=PODNetSettings)
 
 
 def nca_loss(logits: Tensor, labels: Tensor, margin: Tensor) -> Tensor:
@@ -30,7 +26,7 @@ def pooled_outputs_distillation(old: Tensor, new: Tensor) -> Tensor:
     return (pooled(old) - pooled(new)).norm(dim=2).mean()
 
 
-class PODNet(MixedRehearsal[S]):
+class PODNet[S: PODNetSettings](MixedRehearsal[S]):
     def classification(self, output: Output, labels: Tensor) -> Tensor:
         assert isinstance(self.model.head, ProxyHead)
         return nca_loss(output.logits, labels, self.model.head.scale * self.settings.margin)

@@ -1,7 +1,5 @@
 """The two ways in which methods rehearse exemplars."""
 
-from typing import TypeVar
-
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -12,10 +10,8 @@ from avlearn.methods.learner import Tensors
 from avlearn.methods.neural import NeuralLearner
 from avlearn.models.clips import Clips, nest, unnest
 
-S = TypeVar("S", bound=ReplaySettings)
 
-
-class Rehearsal(NeuralLearner[S]):
+class Rehearsal[S: ReplaySettings](NeuralLearner[S]):
     """A method that keeps exemplars: either equal shares of a fixed total, or a fixed number for each class.
 
     Attributes:
@@ -50,7 +46,7 @@ class Rehearsal(NeuralLearner[S]):
             self.memory = Clips.from_tensors(memory).to(self.device)
 
 
-class MixedRehearsal(Rehearsal[S]):
+class MixedRehearsal[S: ReplaySettings](Rehearsal[S]):
     """Shuffles the exemplars in with the new clips, as iCaRL does. New exemplars are chosen after each phase."""
 
     def before_phase(self, clips: Clips, capacity: int) -> Clips:
@@ -60,7 +56,7 @@ class MixedRehearsal(Rehearsal[S]):
         self.remember(clips, capacity)
 
 
-class BalancedRehearsal(Rehearsal[S]):
+class BalancedRehearsal[S: ReplaySettings](Rehearsal[S]):
     """Keeps a memory in which old and new classes are equally common, as CCIL does.
 
     The new classes' exemplars are chosen before each increment. `loss` draws from the memory with `memory_batch`.

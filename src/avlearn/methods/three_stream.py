@@ -1,7 +1,6 @@
 """The three-stream paper's scenarios (Maraghi and Faez 2022). Equation numbers are the paper's."""
 
 from itertools import pairwise
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -17,10 +16,8 @@ from avlearn.models.classifier import Output
 from avlearn.models.clips import Clips
 from avlearn.models.heads import LinearHead
 
-S = TypeVar("S", bound=ScenarioSettings)
 
-
-class Scenario(MixedRehearsal[S]):
+class Scenario[S: ScenarioSettings](MixedRehearsal[S]):
     """What the scenarios share. Unless `raise_classifiers` or exemplars are asked for, it keeps only the network."""
 
     means: Tensor  # [classes, width]: each class's mean video feature

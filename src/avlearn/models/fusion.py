@@ -4,23 +4,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool1d, dropout, linear
+from torch.nn.functional import adaptive_avg_pool1d, linear
 
 from avlearn.models.clips import FeatureStream, Modality
+from avlearn.models.dropout import Dropout, QuickDropout
 
 Inputs = dict[str, Tensor]  # stream name: float32 [clips, snippets, width]
 FOLDED_ROWS = 2000
-
-
-class Dropout(nn.Dropout):
-    """A quicker dropout for the CPU. torch draws 64 random bits for each value, and here four values share them."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        if not (self.training and self.p and values.is_cpu):
-            return super().forward(values)
-        bits = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
-        kept = bits[: values.numel()].view(values.shape) >= int(self.p * 2**16) - 2**15
-        return values * kept.to(values.dtype).div_(1 - self.p)
 
 
 class Projection(nn.Module):
@@ -45,7 +35,7 @@ class Projection(nn.Module):
         return joined.unflatten(0, values[0].shape[:2])
 
 
-def attend(layer: nn.MultiheadAttention, own: Tensor, mirrored: bool) -> Tensor:
+def attend(layer: nn.MultiheadAttention, own: Tensor, dropout: Dropout, mirrored: bool) -> Tensor:
     """`layer` from own [clips, modalities, snippets, width] to itself, or with `mirrored` to the other modality.
 
     With one head, the query and key weights fold into one matrix, as do the value and output weights, which
@@ -57,7 +47,7 @@ def attend(layer: nn.MultiheadAttention, own: Tensor, mirrored: bool) -> Tensor:
         return attended[None]
     (query, key, value), (query_bias, _, value_bias) = layer.in_proj_weight.chunk(3), layer.in_proj_bias.chunk(3)
     scores = linear(own, key.T @ query, query_bias @ key) @ other.mT * own.shape[-1] ** -0.5
-    weights = dropout(scores.softmax(-1), layer.dropout, layer.training)
+    weights = dropout(scores.softmax(-1))
     return weights @ linear(other, output.weight @ value, output.weight @ value_bias) + output.bias
 
 
@@ -72,21 +62,23 @@ class HybridAttention(nn.Module):
             Projection([stream for stream in streams if stream.modality == modality], width)
             for modality in self.modalities
         )
-        self.self_attention = nn.MultiheadAttention(width, 1, dropout, batch_first=True)
+        self.self_attention = nn.MultiheadAttention(width, 1, batch_first=True)
         both = len(self.modalities) == 2
-        self.cross_attention = nn.MultiheadAttention(width, 1, dropout, batch_first=True) if both else None
-        self.feed_forward = nn.Sequential(nn.Linear(width, width), nn.ReLU(), Dropout(dropout), nn.Linear(width, width))
+        self.cross_attention = nn.MultiheadAttention(width, 1, batch_first=True) if both else None
+        self.feed_forward = nn.Sequential(
+            nn.Linear(width, width), nn.ReLU(), QuickDropout(dropout), nn.Linear(width, width)
+        )
         self.attention_norm, self.output_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.dropout = Dropout(dropout)
+        self.dropout, self.attention_dropout = QuickDropout(dropout), Dropout(dropout)
 
     def forward(self, inputs: Inputs) -> Tensor:
         """Fused snippets, [clips, modalities, snippets, width]."""
         steps = min(values.shape[1] for values in inputs.values())  # flow has 24, beside the others' 10
         inputs = {name: x if x.shape[1] == steps else adaptive_avg_pool1d(x.mT, steps).mT for name, x in inputs.items()}
         own = torch.stack([projection(inputs) for projection in self.projections], 1)
-        attended = own + self.dropout(attend(self.self_attention, own, mirrored=False))
+        attended = own + self.dropout(attend(self.self_attention, own, self.attention_dropout, mirrored=False))
         if self.cross_attention:
-            attended = attended + self.dropout(attend(self.cross_attention, own, mirrored=True))
+            attended = attended + self.dropout(attend(self.cross_attention, own, self.attention_dropout, mirrored=True))
         hidden = self.attention_norm(attended)
         return self.output_norm(hidden + self.dropout(self.feed_forward(hidden)))
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import plain_extraction as plain
 import torch
-from generated import generated_videos
+from generated import benchmark_videos
 from seeded_checkpoints import write_checkpoints
 from timing import peak_gb
 from torch.utils.data import DataLoader
@@ -72,7 +72,7 @@ def main(folder: Path) -> None:
     arguments = parser.parse_args()
     threads, devices = arguments.threads, choose_devices()
     on_gpu, read = devices[0].type == "cuda", partial(plain.read_inputs, decoder=arguments.decoder)
-    videos = arguments.videos or generated_videos(folder, 512 if on_gpu else 2)
+    videos = benchmark_videos(arguments.videos, folder, 512 if on_gpu else 2)
     sources = [Source(str(video)) for video in videos]
     if others := [source.path for source in sources if grid_seconds(duration(source)) != 10]:
         parser.error(f"the plain way is written for 10 s clips, which {others[0]} is not")

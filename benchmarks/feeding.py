@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import torch
-from generated import generated_videos, paper_backbones
+from generated import benchmark_videos, paper_backbones
 
 from avlearn.extractors.embed import Embedder
 from avlearn.media.grid import Source
@@ -46,7 +46,7 @@ def main(folder):
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    videos = arguments.videos or generated_videos(folder, 32 * arguments.threads)
+    videos = benchmark_videos(arguments.videos, folder, 32 * arguments.threads)
     sources, rounds = [Source(str(video)) for video in videos], []
     torch.set_num_threads(1)
     with FreeEmbedder(paper_backbones(), folder, threads=arguments.threads) as embedder:

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -23,14 +24,17 @@ class Step(NamedTuple):
     figures: str  # matches the lines of its output that go into the table
 
 
-def steps(on_gpu: bool) -> list[Step]:
+def steps(on_gpu: bool, videos: str) -> list[Step]:
     reference = f"--reference {FLOW_REFERENCE}" if FLOW_REFERENCE.exists() else ""
-    smaller = "" if on_gpu else "--clips 8 --had-epochs 1"
+    smaller, few = ("", "") if on_gpu else ("--clips 8 --had-epochs 1", "--clips 10")
     return [
         Step("GPU tests", 4, "-m pytest -q -p no:cacheprovider tests/test_gpu.py", r"^\d+ (passed|failed|skipped).*"),
         Step("Workflow", 4, "benchmarks/whole_workflow.py", r"^(Videos|Then|extracting on).*"),
-        Step("Feeding", 1, "benchmarks/feeding.py --rounds 1", r".*(a clip|a second).*"),
-        Step("Extraction", 4, "benchmarks/extraction.py --rounds 1 --decoder opencv", r".*(s a clip|ran in).*"),
+        Step("Videos to the store", 3, f"benchmarks/videos_to_store.py {few} {videos}", r"^(.* a second|Stages.*)"),
+        Step("Feeding", 1, f"benchmarks/feeding.py --rounds 1 {videos}", r".*(a clip|a second).*"),
+        Step(
+            "Extraction", 4, f"benchmarks/extraction.py --rounds 1 --decoder opencv {videos}", r".*(s a clip|ran in).*"
+        ),
         Step("TV-L1", 3, f"benchmarks/flow.py --rounds 1 {reference}", r".*pairs.*"),
         Step("Training", 4, "benchmarks/training.py --rounds 1 had methods", r"^(HAD|Table II).*"),
         Step("AVK-100's phases", 2, f"benchmarks/ridge_speed.py {smaller}", r"^(ridge|had) .*? MB"),
@@ -40,7 +44,7 @@ def steps(on_gpu: bool) -> list[Step]:
 def run(step: Step, seconds: float, log: Path) -> list[str]:
     started = time.monotonic()
     with log.open("w") as output:
-        command = [sys.executable, "-u", "-X", "faulthandler", *step.arguments.split()]
+        command = [sys.executable, "-u", "-X", "faulthandler", *shlex.split(step.arguments)]
         process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT, start_new_session=True)
         try:
             outcome = f"failed ({status})" if (status := process.wait(seconds)) else "done"
@@ -68,6 +72,7 @@ def run_all(todo: list[Step], seconds: float, logs: Path) -> list[list[str]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("videos", nargs="*", help="10 s MP4 clips with sound; generated if none are given")
     parser.add_argument("--rehearse", action="store_true", help="run on the CPU, at smaller sizes")
     parser.add_argument("--minutes", type=float, default=9, help="for all steps together")
     parser.add_argument("--logs", type=Path, default=Path("logs/gpu"), help="takes each step's whole output")
@@ -84,7 +89,8 @@ def main() -> int:
         devices = describe(choose_devices("cpu" if arguments.rehearse else "cuda"))
     except UserError as error:
         parser.exit(2, f"{error}\nWith --rehearse, the steps run on the CPU.\n")
-    todo = [step for step in steps(not arguments.rehearse) if re.search(arguments.only, step.name, re.IGNORECASE)]
+    every = steps(not arguments.rehearse, shlex.join(arguments.videos))
+    todo = [step for step in every if re.search(arguments.only, step.name, re.IGNORECASE)]
     rows = run_all(todo, 60 * arguments.minutes, arguments.logs)
     print(f"\nOn {devices}, with {os.cpu_count()} cores and torch {torch.__version__}. Logs are in {arguments.logs}.")
     print(tabulate(rows, ["Step", "Outcome", "Seconds", "Figures"], "grid"))

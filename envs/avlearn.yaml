@@ -1,21 +1,21 @@
 # For `snakemake --sdm conda`. A test keeps these pins equal to those in constraints.txt.
 channels: [conda-forge]
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
-      - av==18.1.1
+      - av==19.2.0
       - filelock==4.7.0
       - huggingface_hub==2.9.0
       - Jinja2==3.1.6
-      - librosa==0.11.0
+      - librosa==1.1.0
       - llvmlite==0.50.0
       - matplotlib==3.11.2
       - numba==0.68.1
-      - numpy==2.4.6
+      - numpy==2.5.5
       - opencv-contrib-python-headless==5.1.0.95
       - openvino==2026.5.1
-      - pillow==13.0.0
+      - pillow==13.1.0
       - platformdirs==4.16.0
       - plotly==7.3.0
       - pydantic==2.14.4
@@ -23,16 +23,16 @@ dependencies:
       - rarfile==4.5
       - requests==2.34.2
       - safetensors==0.8.0
-      - scikit-learn==1.9.1
-      - scipy==1.17.1
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
       - tabulate==0.10.0
       - tensorboard==2.22.0
       - threadpoolctl==3.8.0
-      - timm==1.0.32
-      - torch==2.14.1
+      - timm==1.1.0
+      - torch==2.16.0
       - torchaudio==2.11.1
-      - torchvision==0.29.1
+      - torchvision==0.29.2
       - tqdm==4.70.2
       - transformers==5.27.1
-      - xarray==2026.9.0
-      - zarr==3.1.6
+      - xarray==2026.12.0
+      - zarr==3.5.0

@@ -3,18 +3,16 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from avlearn.phrases import in_words
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 MEASURED_SECONDS = 10
 WORTH_SAYING_SECONDS = 120
 
 
-def forecast(items: Iterable[T], total: int, unit: str, device: str) -> Iterator[T]:
+def forecast[T](items: Iterable[T], total: int, unit: str, device: str) -> Iterator[T]:
     """Time the first items, and say how long `total` of them will take. `device` is the user's setting.
 
     The clock starts at the first item, whose time includes loading the networks.

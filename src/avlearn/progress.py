@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from operator import length_hint
-from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -13,7 +12,6 @@ from avlearn.phrases import counted, in_words
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 # The environment variable that is set while the workflow's display has the terminal. Jobs find in it a folder for
 # what they have to say.
 DISPLAY = "AVLEARN_DISPLAY"
@@ -21,14 +19,14 @@ TICK = logging.DEBUG - 5  # the level of progress that is only for that display
 FIRST_LINE_SECONDS = 30
 
 
-def progress(items: Iterable[T], title: str, unit: str, total: int | None = None, done: int = 0) -> Iterable[T]:
+def progress[T](items: Iterable[T], title: str, unit: str, total: int | None = None, done: int = 0) -> Iterable[T]:
     """Shows nothing until the loop has lasted a while."""
     if sys.stderr.isatty() or "ipykernel" in sys.modules:
         return tqdm(items, title, total, unit=unit, initial=done, delay=3, mininterval=0.5, smoothing=0.05, leave=False)
     return _logged(items, title, unit, total or length_hint(items), done)
 
 
-def _logged(items: Iterable[T], title: str, unit: str, total: int, done: int) -> Iterator[T]:
+def _logged[T](items: Iterable[T], title: str, unit: str, total: int, done: int) -> Iterator[T]:
     # The clock starts at the first item, whose time may include loading a network.
     started, ticked, next_line = 0.0, 0.0, float(FIRST_LINE_SECONDS)
     for count, item in enumerate(items):

@@ -20,7 +20,7 @@ def write_video(path: Path, frames: np.ndarray, sound: np.ndarray, fps: int = FP
     with atomic(path) as scratch, av.open(str(scratch), "w", "mp4") as container:
         picture = container.add_stream("libx264", fps, {"preset": "veryfast", "threads": "1"})
         assert isinstance(picture, av.VideoStream)
-        picture.height, picture.width = frames.shape[1:3]
+        picture.codec_context.height, picture.codec_context.width = frames.shape[1:3]
         voice = container.add_stream("aac", RATE, layout="mono")
         for frame in frames:
             container.mux(picture.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))

@@ -15,9 +15,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 STALL_MINUTES, LOOKS = 30, 60
 # A job is computing if it has used this much processor time since its last report. Idle threads use less.
@@ -51,7 +49,7 @@ def stall_minutes() -> float:
     return float(os.environ.get("AVLEARN_STALL_MINUTES") or STALL_MINUTES)
 
 
-def steps(items: Iterable[T]) -> Iterator[T]:
+def steps[T](items: Iterable[T]) -> Iterator[T]:
     """Count only finished steps as progress during this loop.
 
     Elsewhere any computing counts, but a job that waits for a stuck GPU keeps its processor busy too.

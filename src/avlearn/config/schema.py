@@ -25,7 +25,6 @@ from avlearn.config.section import Section
 from avlearn.errors import UserError, unknown
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
-T = TypeVar("T")
 
 
 def _name(name: str) -> str:
@@ -38,7 +37,7 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _distinct(values: list[T]) -> list[T]:
+def _distinct[T](values: list[T]) -> list[T]:
     if not values or len(set(values)) < len(values):
         raise ValueError("list at least one value, and each value once")
     return values
@@ -46,7 +45,8 @@ def _distinct(values: list[T]) -> list[T]:
 
 Name = Annotated[str, AfterValidator(_name)]
 Label = Annotated[str, AfterValidator(lambda label: unicodedata.normalize("NFC", label))]  # as datasets spell them
-Several = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)]
+Item = TypeVar("Item")  # a `type` alias would hide the items' type from `Section`'s checks
+Several = Annotated[list[Item], BeforeValidator(_listed), AfterValidator(_distinct)]
 
 
 class Split(Section):

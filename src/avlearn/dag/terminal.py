@@ -5,12 +5,11 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from avlearn.errors import UserError
 from avlearn.progress import DISPLAY
 
-T = TypeVar("T")
 TABLES = ("*phase", "*phase_folds", "*_methods", "*_distillation", "*_detection")
 
 
@@ -21,7 +20,7 @@ def say(text: str, kind: Literal["note", "result", "error"] = "note") -> None:
         print(text, file=sys.stdout if kind == "result" else sys.stderr)
 
 
-def explained(function: Callable[[Any], T]) -> Callable[[Any], T]:
+def explained[T](function: Callable[[Any], T]) -> Callable[[Any], T]:
     """Wrap a rule's function so that a user's mistake ends the run with its message, not a traceback."""
 
     def call(wildcards: Any) -> T:

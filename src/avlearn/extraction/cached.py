@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from avlearn.config.schema import Compute, DatasetFiles
 from avlearn.datasets.clip import Clip
@@ -24,7 +24,6 @@ from avlearn.threads import chunks, map_ahead, thread_pool, usable_cores
 if TYPE_CHECKING:  # a command that finds everything in the cache need not wait for it
     from avlearn.extractors.embed import Embedder
 
-T = TypeVar("T")
 LENGTH = f"length-v{DECODE_VERSION}"  # kept like a backbone's features, since finding it means reading the video
 CLIPS_AT_ONCE = 512
 
@@ -135,7 +134,7 @@ class CachedExtraction:
         decoder = self._stack.enter_context(Decoder({}, self._threads))  # closed first, which ends the pool's calls
         return partial(map_ahead, pool, partial(self._trying, decoder.duration), ahead=4 * self._threads)
 
-    def _trying(self, read: Callable[[Source], T], clip: Hashed) -> T | Unreadable:
+    def _trying[T](self, read: Callable[[Source], T], clip: Hashed) -> T | Unreadable:
         try:
             return read(clip.source)
         except ChildProcessError:

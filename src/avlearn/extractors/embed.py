@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -35,7 +35,6 @@ from avlearn.threads import chunks, map_ahead, thread_pool
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 CLIPS_PER_GPU_CALL = 16
 
 
@@ -211,7 +210,7 @@ class Embedder:
     def embed_videos(self, sources: Iterable[Source]) -> Iterator[Record]:
         return self.embed(self.load, sources)
 
-    def embed(self, load: Callable[[T], DecodedClip | Unreadable], items: Iterable[T]) -> Iterator[Record]:
+    def embed[T](self, load: Callable[[T], DecodedClip | Unreadable], items: Iterable[T]) -> Iterator[Record]:
         """A record for each item, in order."""
         free: SimpleQueue[DeviceEmbedder] = SimpleQueue()
         for embedder in self._embedders:

@@ -40,7 +40,7 @@ def gradients(images: np.ndarray) -> np.ndarray:
     """[n, H, W] to float32 [n, differences between neighbours]."""
     values = images.astype(np.float32)
     down, across = values[:, 1:] - values[:, :-1], values[:, :, 1:] - values[:, :, :-1]
-    return np.concatenate([part.reshape(len(part), np.prod(part.shape[1:])) for part in (down, across)], axis=1)
+    return np.concatenate([part.reshape(len(part), part.shape[1] * part.shape[2]) for part in (down, across)], axis=1)
 
 
 def edges(images: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ def _without_bars(frames: np.ndarray) -> np.ndarray:
     lit = frames.max(0).max(2) > BLACK
     spans = []
     for line in (lit.any(1), lit.any(0)):
-        bar = min(line.argmax(), line[::-1].argmax())
+        bar = int(min(line.argmax(), line[::-1].argmax()))
         bar = bar + 1 if 0 < bar < 3 * len(line) // 8 else 0  # the line beside a bar is partly black
         spans.append(slice(bar, len(line) - bar))
     return frames[:, spans[0], spans[1]]

@@ -22,7 +22,7 @@ def open_container(path: str, part: range | None, kind: str | None = None) -> It
         "format_whitelist": f"{FIRST_CONTAINERS},{LATER_CONTAINERS}",
         "merge_pmt_versions": "1",  # joined transport streams may number their streams differently
     }
-    with LocalFile(path, part) as file, av.open(file, "r", kind, options, metadata_errors="ignore") as container:
+    with LocalFile(path, part) as file, av.open(file, "r", kind, options) as container:
         yield container
 
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from avlearn.media.worker import Worker, WorkerEnded
 
 TIMEOUT_SECONDS = 1800
 MAX_WORKERS = 64  # more than one process can serve, and few enough for the usual limit of 1,024 open files
-T = TypeVar("T")
 
 
 def _decode_into(source: Source, wanted: Wanted, pairs: bool, block: np.ndarray) -> DecodedClip:
@@ -59,11 +58,11 @@ class Decoder:
     def duration(self, source: Source) -> float | Unreadable:
         return self.call(duration, source)
 
-    def call(self, function: Callable[[Source], T], source: Source) -> T | Unreadable:
+    def call[T](self, function: Callable[[Source], T], source: Source) -> T | Unreadable:
         """Call `function` on a clip in a worker, which imports the function's module."""
         return self._run(lambda worker: worker.call(function, [source], None, TIMEOUT_SECONDS), source)
 
-    def _run(self, task: Callable[[Worker], T], source: Source) -> T | Unreadable:
+    def _run[T](self, task: Callable[[Worker], T], source: Source) -> T | Unreadable:
         for _ in range(2):  # try twice, as a suspended job can time out, and a worker can be killed from outside
             try:
                 with self._worker() as worker, watchdog.waiting():

@@ -5,6 +5,7 @@ from fractions import Fraction
 import av
 import cv2
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from avlearn.media.colour import Colours
@@ -81,7 +82,7 @@ class Scaler:
 
 def _as_progressive(frame: av.VideoFrame) -> av.VideoFrame:
     """swscale would shrink each field apart and comb whatever moves. Shrunk as one picture, the fields blend."""
-    graph = av.filter.Graph()
+    graph = Graph()
     graph.threads = 1
     source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1))
     graph.link_nodes(source, graph.add("setfield", "prog"), graph.add("buffersink")).vpush(frame)
@@ -94,4 +95,4 @@ def _resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def _pixels(plane: av.video.plane.VideoPlane, kind: type[np.generic]) -> np.ndarray:
     strides = plane.line_size, np.dtype(kind).itemsize
-    return np.ndarray((plane.height, plane.width), kind, plane, strides=strides)  # type: ignore[arg-type]
+    return np.ndarray((plane.height, plane.width), kind, plane, strides=strides)

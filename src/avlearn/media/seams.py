@@ -115,7 +115,7 @@ def _cuts(trails: list[_Trail], path: str, end: float | None) -> list[int]:
 
 
 def _codec(stream: Stream) -> str:
-    name = stream.codec_context.codec.canonical_name
+    name = stream.codec_context.codec.canonical_name if stream.codec_context else ""
     return FAMILIES.get(name, name)
 
 
@@ -131,5 +131,6 @@ def _playable(path: str, part: range, kind: str) -> set[_Found]:
             with suppress(av.FFmpegError):
                 if data.stream_index in untried and data.decode():
                     untried.remove(data.stream_index)
-                    found.add(_Found(data.stream.type, data.stream.id, _codec(data.stream)))
+                    stream = container.streams[data.stream_index]
+                    found.add(_Found(stream.type, stream.id, _codec(stream)))
     return found

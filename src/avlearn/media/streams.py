@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import TypeVar
 
 import av
 from av.container import InputContainer
@@ -13,15 +12,13 @@ from av.stream import Disposition, Stream
 # A stream of fewer frames is a still, if another has more. They are counted among a file's first packets.
 MOVING_FRAMES, COUNTED_PACKETS = 5, 5000
 
-AnyStream = TypeVar("AnyStream", bound=Stream)
-
 
 def pictures(container: InputContainer) -> list[av.VideoStream]:
     """The picture streams that are not cover art, in the file's order."""
     return [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
 
 
-def by_preference(streams: Sequence[AnyStream]) -> list[AnyStream]:
+def by_preference[AnyStream: Stream](streams: Sequence[AnyStream]) -> list[AnyStream]:
     """Those that can be decoded, the default ones first."""
     return sorted((s for s in streams if s.codec_context), key=lambda s: not s.disposition & Disposition.default)
 
@@ -41,7 +38,7 @@ def moving_picture(container: InputContainer) -> int:
     indices, frames = [stream.index for stream in by_preference(pictures(container))], Counter[int]()
     with suppress(av.FFmpegError):
         for packet in islice(container.demux(streams=indices), COUNTED_PACKETS):
-            frames[packet.stream.index] += bool(packet.size)
+            frames[packet.stream_index] += bool(packet.size)
             if frames[indices[0]] == MOVING_FRAMES:
                 break
     return max(indices, key=lambda index: min(frames[index], MOVING_FRAMES))

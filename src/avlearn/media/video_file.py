@@ -135,8 +135,9 @@ class VideoFile(Video):
 
     def _steady_packets(self, indices: list[int]) -> Iterator[Packet]:
         """Timestamps are mended in the packets themselves, so that the decoded frames have them too."""
-        # A packet makes a new Fraction each time that it is asked for its own time base.
-        time_bases = {index: (self.container.streams[index].time_base or 0).as_integer_ratio() for index in indices}
+        # A packet makes a new object each time that it is asked for its own time base.
+        bases = {index: self.container.streams[index].time_base for index in indices}
+        time_bases = {index: (base.num, base.den) if base else (0, 1) for index, base in bases.items()}
         picture, origin, clock, frame_seconds = self.picture.index, self.origin, self.clock, self.frame_seconds
         demuxed = demux(self.container, indices)
         demuxed = tee(demuxed, 1)[0] if self.is_broadcast else demuxed
@@ -194,9 +195,10 @@ def _picture(container: InputContainer, path: str, part: range | None) -> av.Vid
 def open_file(path: str, track: int, part: range | None = None) -> Iterator[VideoFile]:
     with open_container(path, part) as container:
         picture, sounds = _picture(container, path, part), by_preference(container.streams.audio)
-        if picture.width * picture.height > MAX_PIXELS:
-            raise Unreadable(f"its {picture.width}×{picture.height} frames are over the limit of 8192×8192")
-        picture.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # frames can grow midway
-        picture.codec_context.thread_count = 1  # clips are decoded in parallel instead
+        codec = picture.codec_context
+        if codec.width * codec.height > MAX_PIXELS:
+            raise Unreadable(f"its {codec.width}×{codec.height} frames are over the limit of 8192×8192")
+        codec.options = {"max_pixels": str(MAX_PIXELS)}  # frames can grow midway
+        codec.thread_count = 1  # clips are decoded in parallel instead
         origin = (container.start_time or 0) / av.time_base
         yield VideoFile(picture, sounds[track] if track < len(sounds) else None, origin, container, path, track, part)

@@ -112,7 +112,8 @@ class BatchWriter:
             for record, part in zip(records, parts, strict=True):
                 record[f"{name}_steps"] = len(part)
             if parts := [part for part in parts if len(part)]:
-                start = int(np.sum(array(self._group, f"{name}_steps")[: self.written])) if self.written else 0
+                earlier = array(self._group, f"{name}_steps")[: self.written] if self.written else 0
+                start = int(np.asarray(earlier).sum())
                 append_steps(self._group, name, start, np.concatenate(parts), [f"{name}_0", f"{name}_1"])
         examples = {name: np.asarray(value) for record in records for name, value in record.items()}
         for name, example in examples.items():

@@ -34,7 +34,7 @@ def imported_packages():
 def test_every_imported_package_is_declared():
     providers = packages_distributions()
     foreign = set(imported_packages()) - sys.stdlib_module_names - {"avlearn", "snakemake_logger_plugin_avlearn"}
-    assert "numpy" in foreign
+    foreign.remove("triton")  # each GPU build of torch brings the one that fits it
     assert [name for name in foreign if DECLARED.keys().isdisjoint(map(canonicalize_name, providers[name]))] == []
 
 

@@ -51,7 +51,10 @@ def test_a_preset_keeps_its_ids(tmp_path, monkeypatch, preset):
 def then_and_now(folder, name, **config):
     stream, make = FAMILIES[name]
     make(folder / "org" / name)
-    edit_json(file := folder / "org" / name / "config.json", **config)
+    file = folder / "org" / name / "config.json"
+    if "in_chans" in RECORDS[name]["architecture"].get("arguments", {}):  # which timm wrote into configs until 1.1
+        config["model_args"] = {"in_chans": 3} | json.loads(file.read_text())["model_args"]
+    edit_json(file, **config)
     now, record = resolve(BackboneChoice(model=f"org/{name}"), stream, folder), RECORDS[name]
     copied = {"config": json.loads(file.read_text())} if record["family"] not in ("timm", "whisper") else {}
     return Backbone(**record | {"sha256": now.sha256, "architecture": record["architecture"] | copied}), now

@@ -108,7 +108,7 @@ def test_bfloat16_keeps_faint_edges_and_takes_any_network(name):
 def test_a_network_that_converts_wrongly_runs_in_torch():
     class Untraceable(nn.Module):
         def forward(self, rows):
-            return rows.flatten(1) * (-1 if torch.jit.is_tracing() else 1)
+            return rows.flatten(1) * (-1 if torch.compiler.is_exporting() else 1)
 
     with thread_pool(1) as cores:
         runner = CheckedRunner("odd", CpuRunner("odd", Untraceable, cores, 1), established=[])

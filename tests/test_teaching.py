@@ -212,8 +212,8 @@ def test_a_broken_or_newer_file_gets_a_clear_error(home, tmp_path):
         (tmp_path / "m").write_bytes(content)
         with pytest.raises(avlearn.UserError, match=message):
             avlearn.Model.load(tmp_path / "m")
-    with pytest.raises(avlearn.UserError, match=r"model format 2.*Upgrade avlearn"):
-        avlearn.Model.load(rewritten(home / "old", tmp_path / "m", avlearn_format="2"))
+    with pytest.raises(avlearn.UserError, match=r"model format 3.*Upgrade avlearn"):
+        avlearn.Model.load(rewritten(home / "old", tmp_path / "m", avlearn_format="3"))
 
 
 def test_loading_runs_no_code(home, tmp_path):

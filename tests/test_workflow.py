@@ -82,14 +82,14 @@ class TestWorkflow:
         assert "was left out: it is damaged or not a video" in capsys.readouterr().err
 
     def test_training_curves_reach_tensorboard(self, work):
-        (folder,) = work.folder.glob("logs/tensorboard/toy/1phase/had_*")
+        (folder,) = work.folder.glob("logs/tensorboard/toy/1phase/finetune_*")
         curves = EventAccumulator(str(folder), {"tensors": 0}).Reload()
         losses, accuracies = (
             [make_ndarray(e.tensor_proto).item() for e in curves.Tensors(tag)]
             for tag in ("loss/phase1", "accuracy/test")
         )
         assert losses[-1] < losses[0]
-        assert accuracies == pytest.approx(work.read(RESULTS)["methods"]["had"]["accuracy"], abs=0.01)
+        assert accuracies == pytest.approx(work.read(RESULTS)["methods"]["finetune"]["accuracy"], abs=0.01)
 
     def test_a_phase_can_be_asked_for(self, work):
         phase = "phases/toy_1phase/had/seed0/phase0"

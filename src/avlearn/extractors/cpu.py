@@ -80,15 +80,16 @@ class CpuRunner:
 
     def _convert(self, network: nn.Module, example: Tensor) -> bool:
         """Cache the network if OpenVINO can express it and computes what torch does."""
-        examples, shape = [example], list(example.shape)
-        if isinstance(network, AtOwnLength):  # tracing may fix one input length in the graph, so try other lengths
+        examples, shape, free = [example], list(example.shape), {}
+        if isinstance(network, AtOwnLength):  # exporting may fix one input length in the graph, so try other lengths
             random = torch.Generator().manual_seed(0)
             examples, shape = [torch.randn(1, length, generator=random) for length in network.trial_lengths], [1, -1]
-            network = network.network
+            network, free = network.network, {1: torch.export.Dim.AUTO}
         expected = [network(each) for each in examples]
         try:
             with warnings.catch_warnings(action="ignore"), torch.no_grad():
-                model = openvino.convert_model(network, example_input=examples[0], input=shape)
+                exported = torch.export.export(network, (examples[0],), dynamic_shapes=[free])
+                model = openvino.convert_model(exported, input=shape)
             infer = self._load(model, reduced=False)
             for each, output in zip(examples, expected, strict=True):
                 pairs = zip(each_of(infer(each)), each_of(output), strict=True)

@@ -124,6 +124,12 @@ def test_openvino_is_left_with_its_telemetry_stub():
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
+def test_a_command_that_has_imported_triton_ends_without_a_word():
+    pytest.importorskip("triton")
+    program = "from avlearn.startup import lasting_objects\nwith lasting_objects(): import triton"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stderr == b""
+
+
 def test_the_cuda_runner_folds_batch_norm_and_halves_its_batch_when_out_of_memory():
     assert not any(isinstance(module, nn.BatchNorm2d) for module in tuned(small_network()).modules())
     runner = CudaRunner(small_network, torch.device("cpu"))

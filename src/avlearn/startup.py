@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,4 +19,11 @@ def lasting_objects() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-        atexit.register(gc.freeze)  # for what is imported later
+        atexit.register(_before_exit)
+
+
+def _before_exit() -> None:
+    if "triton" in sys.modules:  # torch may import it, and it prints pages about leaks unless it is collected
+        gc.unfreeze()
+    else:
+        gc.freeze()  # for what was imported later

@@ -30,9 +30,3 @@ def map_ahead[T, R](pool: Executor, function: Callable[[T], R], items: Iterable[
         result = pending.popleft().result()
         pending.extend(islice(started, 1))
         yield result
-
-
-def chunks[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while chunk := list(islice(iterator, size)):
-        yield chunk

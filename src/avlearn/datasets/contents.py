@@ -3,7 +3,7 @@
 import stat
 import time
 from contextlib import suppress
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from avlearn.datasets.listing import Stamp, frame_stamps
 from avlearn.files import read_json, write_json
 from avlearn.hashing import derive_seed, digest, file_sha256
 from avlearn.progress import progress
-from avlearn.threads import chunks, map_ahead, thread_pool
+from avlearn.threads import map_ahead, thread_pool
 
 FILES_A_TASK, SAVE_SECONDS = 16, 60
 
@@ -57,7 +57,7 @@ def hash_files(
     known = _known(root, stamps, cache)
     unread = [path for path, stamp in stamps.items() if path not in known and stamp[0]]
 
-    def hashed(paths: list[str]) -> list[tuple[str, str]]:
+    def hashed(paths: tuple[str, ...]) -> list[tuple[str, str]]:
         found = []
         for path in paths:
             with suppress(PermissionError):
@@ -73,7 +73,7 @@ def hash_files(
 
     try:
         with thread_pool(threads) as pool:
-            tasks = chunks(unread, min(FILES_A_TASK, 1 + len(unread) // 1000))
+            tasks = batched(unread, min(FILES_A_TASK, 1 + len(unread) // 1000))
             last_saved, found = time.monotonic(), map_ahead(pool, hashed, tasks, 4 * threads)
             for path, sha256 in progress(chain.from_iterable(found), "hashing", "file", len(unread)):
                 known[path] = [*stamps[path][:2], sha256[:24]]

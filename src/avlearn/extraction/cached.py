@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, suppress
 from functools import cached_property, partial
-from itertools import compress
+from itertools import batched, compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -19,7 +19,7 @@ from avlearn.extractors.backbone import Backbone
 from avlearn.media.grid import DECODE_VERSION, REVISION, Record, Source, Unreadable
 from avlearn.store.batch import FLUSH_BYTES, FLUSH_SECONDS
 from avlearn.store.cache import Cache
-from avlearn.threads import chunks, map_ahead, thread_pool, usable_cores
+from avlearn.threads import map_ahead, thread_pool, usable_cores
 
 if TYPE_CHECKING:  # a command that finds everything in the cache need not wait for it
     from avlearn.extractors.embed import Embedder
@@ -146,7 +146,7 @@ class CachedExtraction:
         self, clips: list[Hashed], backbones: list[Backbone], precisions: dict[str, list[str]]
     ) -> Iterator[Record]:
         """A record for each clip, in order. `precisions` are those of the features that they must agree with."""
-        for block in chunks(clips, CLIPS_AT_ONCE):
+        for block in batched(clips, CLIPS_AT_ONCE):
             ids, held = [clip.id for clip in block], dict[str, dict[str, Record]]()
             for b in backbones:
                 held[b.id], own = self._cache.read(ids, b.id, b.choice.timeline, precisions.get(b.id) == ["float32"])

@@ -2,11 +2,12 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NamedTuple, Self
@@ -31,7 +32,7 @@ from avlearn.extractors.weights import find_weights
 from avlearn.media.decoder import Decoder
 from avlearn.media.grid import DecodedClip, Record, Source, Unreadable
 from avlearn.phrases import listed
-from avlearn.threads import chunks, map_ahead, thread_pool
+from avlearn.threads import map_ahead, thread_pool
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ class _Staging(threading.local):
     def __init__(self, pinned: bool) -> None:
         self._pinned, self._buffers = pinned, dict[int, Tensor]()
 
-    def stacked(self, prepared: list[Prepared]) -> list[Tensor]:
+    def stacked(self, prepared: Sequence[Prepared]) -> list[Tensor]:
         """For each pass, the rows of all readable clips."""
         stacks = []
         for number, parts in enumerate(zip(*(each.rows for each in prepared if each.rows), strict=True)):
@@ -90,7 +91,7 @@ class DeviceEmbedder:
             return Prepared(clip, [])
         return Prepared(replace(clip, frames={}, flow=None), [extractor.rows(clip) for extractor in self._extractors])
 
-    def __call__(self, prepared: list[Prepared], stacks: list[Tensor]) -> list[Record]:
+    def __call__(self, prepared: Sequence[Prepared], stacks: list[Tensor]) -> list[Record]:
         records = [clip.facts() for clip, _ in prepared]
         clips = [(c, record) for (c, _), record in zip(prepared, records, strict=True) if isinstance(c, DecodedClip)]
         for number, rows in enumerate(stacks):
@@ -216,7 +217,7 @@ class Embedder:
         for embedder in self._embedders:
             free.put(embedder)
 
-        def on_free_device(clips: list[Prepared]) -> list[Record]:
+        def on_free_device(clips: Sequence[Prepared]) -> list[Record]:
             stacks, embedder = self._staging.stacked(clips), free.get()
             try:
                 return embedder(clips, stacks)
@@ -227,7 +228,7 @@ class Embedder:
         clips = map_ahead(
             self._cores, lambda item: self._embedders[0].prepare(load(item)), items, ahead=size + self._threads
         )
-        embedded = map_ahead(self._drivers, on_free_device, chunks(clips, size), ahead=len(self._embedders) + 1)
+        embedded = map_ahead(self._drivers, on_free_device, batched(clips, size), ahead=len(self._embedders) + 1)
         for records in watchdog.steps(embedded):
             yield from records
 

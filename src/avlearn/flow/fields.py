@@ -2,6 +2,7 @@
 
 import threading
 from collections import defaultdict, deque
+from collections.abc import Sequence
 from concurrent.futures import Future
 
 import numpy as np
@@ -61,7 +62,7 @@ def load_solver(device: torch.device) -> None:
     tvl1(torch.zeros(1, 2, 32, 32, device=device))
 
 
-def add_flow(decoded: list[DecodedClip | Unreadable], device: torch.device) -> list[DecodedClip | Unreadable]:
+def add_flow(decoded: Sequence[DecodedClip | Unreadable], device: torch.device) -> Sequence[DecodedClip | Unreadable]:
     """Replace the clips' frame pairs by their flow, solving all in one batch. A repeated pair is solved once."""
     clips = [clip for clip in decoded if isinstance(clip, DecodedClip)]
     if not clips:

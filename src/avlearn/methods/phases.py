@@ -3,6 +3,7 @@
 import logging
 import time
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,6 @@ from avlearn.methods.learner import Learner, Tensors
 from avlearn.models.clips import Clips, FeatureStream
 from avlearn.store.paths import PREDICTIONS
 from avlearn.store.view import FeatureView
-from avlearn.threads import chunks
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ def run_phases(
 
 def _predict(learner: Learner[Any], data: LabelledView, rows: np.ndarray) -> Tensors:
     labels, top, margins = [], [], []
-    for block in chunks(rows, EVALUATION_CLIPS):
+    for block in batched(rows, EVALUATION_CLIPS):
         clips = data.read(np.array(block))
         with onednn_products(learner.device):
             scores = learner.scores(clips.to(learner.device))

@@ -1,5 +1,6 @@
 """Clips as single vectors: their nearest neighbours, and a map of them in two dimensions."""
 
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,6 @@ from matplotlib.patheffects import withStroke
 
 from avlearn.report.figures import COLOURS, MARKERS, figure, short
 from avlearn.store.view import FeatureView
-from avlearn.threads import chunks
 
 NAMED_CLASSES, CLIPS_EACH, OTHER_CLIPS = 20, 50, 1000
 BLOCK_CLIPS = 1024
@@ -42,7 +42,7 @@ def neighbours(view: FeatureView, row: int, count: int) -> list[tuple[int, float
     """The nearest other rows, with their cosines."""
     vectors = ClipVectors(view)
     own = vectors(np.array([row]))[0]
-    cosines = np.concatenate([vectors(np.array(rows)) @ own for rows in chunks(range(len(view.labels)), BLOCK_CLIPS)])
+    cosines = np.concatenate([vectors(np.array(rows)) @ own for rows in batched(range(len(view.labels)), BLOCK_CLIPS)])
     return [(other, cosines[other]) for other in np.argsort(-cosines)[: count + 1] if other != row][:count]
 
 

@@ -108,6 +108,7 @@ def test_frames_and_sound_match_ffmpeg(clean):
         ),
         ("late.ts", [*X264, "-output_ts_offset", 100, "-an"]),
         ("no_timestamps.h264", [*X264, "-an"]),
+        ("latin1_tags.mkv", [*X264, "-metadata", "title=caf\udce9", "-metadata:s:v", "comment=\udcff"]),
     ],
 )
 def test_an_awkward_video_looks_like_its_clean_twin(clean, tmp_path, name, arguments):

@@ -15,9 +15,10 @@ from avlearn.devices import check_cpu_time, choose_devices
 from avlearn.errors import UserError
 
 CPU = [torch.device("cpu")]
-PINS = "pip install torch=={0}+{3} torchvision=={1}+{3} torchaudio=={2}+{3} --index-url".format(
-    *(nvidia.version(name).partition("+")[0] for name in ("torch", "torchvision", "torchaudio")), "{0}"
+INSTALLED = "pip install torch=={}+cu132 torchvision=={}+cu132 torchaudio=={}+cu132 --index-url".format(
+    *(nvidia.version(name).partition("+")[0] for name in ("torch", "torchvision", "torchaudio"))
 )
+LAST_FOR_CUDA_12 = "pip install torch==2.14.1+cu126 torchvision==0.29.1+cu126 torchaudio==2.11.1+cu126 --index-url"
 
 
 def write_nvidia_smi(folder, script):
@@ -96,16 +97,16 @@ def test_with_no_card_or_a_hidden_one_the_cpu_works_without_a_word(machine, capl
         (
             {"smi": OLD_DRIVER},
             "A100: its driver is 535.183.01, and this build of torch needs 580",
-            PINS.format("cu126"),
+            LAST_FOR_CUDA_12,
         ),
-        ({"smi": card("V100", "580.1", 7.0), "seen": [(7, 0)]}, "compute capability, 7.0", PINS.format("cu126")),
-        ({"smi": card("H100", "590.1", 9.0), "cuda": None}, "has no CUDA", PINS.format("cu130")),
+        ({"smi": card("V100", "580.1", 7.0), "seen": [(7, 0)]}, "compute capability, 7.0", LAST_FOR_CUDA_12),
+        ({"smi": card("H100", "590.1", 9.0), "cuda": None}, "has no CUDA", INSTALLED),
         ({"smi": card("RTX 5090", "570.1", 12.0)}, "its driver is 570.1", "Update the driver to 580 or later."),
         ({"smi": card("T4", "470.1", "'Field is not valid'")}, "its driver is 470.1", "Update the driver to 580"),
         (
             {"smi": card("GTX 1080", "515.1", 6.1)},
             "compute capability, 6.1",
-            "and then run:\n  " + PINS.format("cu126"),
+            "and then run:\n  " + LAST_FOR_CUDA_12,
         ),
         ({"smi": card("K80", "470.1", 3.7)}, "compute capability, 3.7", "No build of torch"),
         ({"smi": card("H100", "590.1", 9.0), "CUDA_VISIBLE_DEVICES": "7"}, "cannot use the H100", "which is '7'"),

@@ -21,9 +21,14 @@ class Build(NamedTuple):
     driver: int
     oldest: float
     newest: float
+    last_releases: tuple[str, ...] = ()  # of PACKAGES, if later ones do not have this build
 
 
-BUILDS = {"13": Build("cu130", 580, 7.5, float("inf")), "12": Build("cu126", 525, 5.0, 9.0)}  # by CUDA's version
+PACKAGES = ("torch", "torchvision", "torchaudio")
+BUILDS = {  # by CUDA's version
+    "13": Build("cu132", 580, 7.5, float("inf")),
+    "12": Build("cu126", 525, 5.0, 9.0, ("2.14.1", "0.29.1", "2.11.1")),
+}
 
 
 def is_hidden() -> bool:
@@ -106,5 +111,6 @@ def _explain(card: str, driver: str, capability: float | None) -> str:
 
 
 def _install_command(build: Build) -> str:
-    pins = (f"{name}=={version(name).partition('+')[0]}+{build.tag}" for name in ("torch", "torchvision", "torchaudio"))
+    releases = build.last_releases or [version(name).partition("+")[0] for name in PACKAGES]
+    pins = (f"{name}=={release}+{build.tag}" for name, release in zip(PACKAGES, releases, strict=True))
     return f"pip install {' '.join(pins)} --index-url https://download.pytorch.org/whl/{build.tag}"

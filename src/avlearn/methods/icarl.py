@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, normalize, one_hot
+from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
 from avlearn.config.methods.baselines import ICaRLSettings
 from avlearn.methods.learner import Tensors
@@ -17,7 +17,7 @@ class ICaRL(MixedRehearsal[ICaRLSettings]):
 
     def base_loss(self, batch: Clips) -> Tensor:
         logits = self.model(batch).logits
-        targets = one_hot(batch.labels, logits.shape[1]).float()
+        targets = torch.zeros_like(logits).scatter_(1, batch.labels[:, None], 1)
         if self.old_classes:
             targets[:, : self.old_classes] = self.old_model(batch).logits.sigmoid()
         return binary_cross_entropy_with_logits(logits, targets)

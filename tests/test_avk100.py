@@ -44,7 +44,8 @@ def test_with_no_config_it_names_the_papers_backbones_and_stops_at_once_without_
 def test_it_runs_to_its_results(tmp_path, features, request):
     seconds = 1 if features == "paper" else 0.25
     miniature(tmp_path, lambda path, picture, sound: synthetic.write_clip(path, picture, sound, seconds))
-    work = Workdir(tmp_path, features=features, methods=["had", "ridge"])
+    small = {"width": 64, "learning_rate": 0.003}  # HAD at the paper's width takes minutes on a slow processor
+    work = Workdir(tmp_path, features=features, methods=["had", "ridge"], training=small)
     if features == "paper":
         work.config = {"features": request.getfixturevalue("paper_features")}
     work.run(RESULTS, cores=8 if features == "paper" else 2)

@@ -5,7 +5,8 @@ import math
 import pytest
 import torch
 from helpers import disturb, simulated_clips, teach, tiny_learner
-from literal import ce, cos, kl, mean, sigmoid, softmax
+from literal import ALL, MIXED, NEW, OLD, ce, cos, each, kl, mean, plain_loss, sigmoid, softmax, trained
+from test_rivals import DEFINITIONS as RIVALS
 from test_three_stream import DEFINITIONS as THREE_STREAM_DEFINITIONS
 from test_three_stream_paper import SHIPPED
 
@@ -13,24 +14,6 @@ from avlearn.config.methods.registry import METHODS
 from avlearn.config.schema import Config
 from avlearn.methods.exemplars import reservoir
 from avlearn.methods.il2m import ratio
-
-OLD, ALL = 4, 7
-MIXED = simulated_clips([4, 0, 6, 3, 4, 0], seed=1, spread=4)
-NEW = simulated_clips([4, 6, 5], seed=2, spread=4)
-
-
-def trained(method, **settings):
-    return teach(tiny_learner(method, **settings), phases=(OLD, ALL))
-
-
-def each(model, clips):
-    """(logits, video feature, label) of each clip, on its own."""
-    outputs = [model(clips[i : i + 1]) for i in range(len(clips))]
-    return [(o.logits[0].tolist(), o.video[0].tolist(), y) for o, y in zip(outputs, clips.labels.tolist(), strict=True)]
-
-
-def plain_loss(learner, batch):
-    return mean(ce(logits, y) for logits, _, y in each(learner.model, batch))
 
 
 def icarl_loss(learner, batch):
@@ -94,7 +77,8 @@ DEFINITIONS = {
 
 
 def test_every_method_has_a_literal_definition():
-    assert set(METHODS) == {*DEFINITIONS, *THREE_STREAM_DEFINITIONS, *SHIPPED, "had", "ridge", "mean_replay"}
+    elsewhere = {*THREE_STREAM_DEFINITIONS, *SHIPPED, *RIVALS, "had", "ridge", "mean_replay"}
+    assert set(METHODS) == {*DEFINITIONS, *elsewhere}
 
 
 @pytest.mark.parametrize(
@@ -128,7 +112,7 @@ def test_lucir_freezes_old_weights_and_starts_new_ones_at_class_means():
     assert torch.equal(learner.model.head.weight[:OLD], learner.old_model.head.weight)
     clips, before = simulated_clips([7] * 5), learner.model.head.weight.norm(dim=1).mean()
     expected = sum(torch.tensor(f) / math.hypot(*f) for _, f, _ in each(learner.model, clips))
-    learner._fit = lambda clips: None
+    learner._fit = lambda clips, end_phase: None
     learner.learn(clips, 8, 16)
     torch.testing.assert_close(learner.model.head.weight[7], expected / expected.norm() * before)
 

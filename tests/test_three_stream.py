@@ -146,7 +146,7 @@ def test_each_reading_of_equation_4_with_exemplars_and_after_a_restart(old_softm
 @pytest.mark.parametrize(("old", "new"), [(8, 1), (8, 3), (3, 2)])
 def test_new_classifiers_start_as_the_mean_of_the_five_most_similar(old, new):
     learner = teach(tiny_learner("three_stream_cd", exemplars_per_class=1), phases=(old,))
-    clips, learner._fit = simulated_clips(list(range(old, old + new)) * 4), lambda clips: None
+    clips, learner._fit = simulated_clips(list(range(old, old + new)) * 4), lambda clips, end_phase: None
     learner.learn(clips, old + new, 0)
     for label in range(old, old + new):
         rows = [softmax(logits) for logits in learner.old_model(clips[clips.labels == label]).logits.tolist()]
@@ -216,7 +216,7 @@ def test_sharing_trains_only_the_new_classifiers():
 
 def test_tcds_importance_is_the_squared_gradient_through_time():
     learner, clips = tiny_learner("tcd", exemplars_per_class=0), simulated_clips([0, 1, 2] * 2, spread=9)
-    learner._fit = lambda clips: None
+    learner._fit = lambda clips, end_phase: None
     learner.learn(clips, 3, 0)
     model, squares = learner.model.double(), torch.zeros(6, 16)
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from avlearn.devices import choose_devices
-from avlearn.methods.calibration import Calibration
+from avlearn.methods.calibration import Calibration, Phase
 from avlearn.methods.phases import load_phase
 from avlearn.methods.runs import open_run
-from avlearn.models.clips import Clips
 from avlearn.store.plan_file import saved_plan
 from avlearn.store.run import Run
 from avlearn.teaching.inputs import inputs_of
@@ -18,11 +17,11 @@ def main(run: Run, output: Path, memory: int | None, *, device: str, threads: in
     learner, data = open_run(run, choose_devices(device)[0], threads)
     load_phase(learner, run.phase_folder(run.increments))
 
-    def phases() -> Iterator[tuple[Clips, int, int]]:
-        classes = 0
-        for new in [data.order] if learner.sees_all_clips else run.phases:
-            classes += len(new)
-            yield data.training_clips(new), classes, run.memory
+    def phases() -> Iterator[Phase]:
+        steps = [data.order] if learner.sees_all_clips else run.phases
+        for count, new in enumerate(steps, 1):
+            validation = data.validation_clips(learner.settings, steps[:count])
+            yield data.training_clips(new), sum(map(len, steps[:count])), run.memory, validation
 
     calibration = Calibration()
     calibration.observe(learner.untaught, phases)

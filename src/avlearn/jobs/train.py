@@ -10,6 +10,7 @@ from avlearn.errors import UserError
 from avlearn.files import write_text
 from avlearn.locks import holding
 from avlearn.methods.curves import curves
+from avlearn.methods.loss_log import Diverged
 from avlearn.methods.phases import run_phases
 from avlearn.methods.runs import open_run
 from avlearn.store import paths
@@ -37,6 +38,8 @@ def main(run: Run, last: int, *, device: str, threads: int = 1) -> None:
             curves(paths.curves(run.folder, "base" if run.is_base else run.method)) as learner.record,
         ):
             run_phases(learner, data, phases, run.memory, run.folder, base)
+    except Diverged as error:
+        raise UserError(f"Training {name} with seed {run.seed} stopped. {error}") from None
     except torch.OutOfMemoryError:
         if device != "auto" or learner.device.type == "cpu":
             raise UserError("Training does not fit in the GPU's memory. Set compute.device to auto or cpu.") from None

@@ -16,6 +16,7 @@ from avlearn.models.clips import Clips
 SHARPNESS = torch.logspace(-2, 3, 121, dtype=torch.float64)
 FOLDS = 4
 ENOUGH_CLIPS = 500
+Phase = tuple[Clips, int, int, Clips | None]  # the clips, classes, capacity and validation clips of `Learner.learn`
 
 
 @dataclass
@@ -51,21 +52,18 @@ class Calibration:
         before = copy.deepcopy(learner)
         learner.learn(clips, classes, capacity)
         before.settings = learner.settings  # so that the copies need not choose their settings again
-        self.observe(lambda: copy.deepcopy(before), lambda: [(clips, classes, capacity)])
+        self.observe(lambda: copy.deepcopy(before), lambda: [(clips, classes, capacity, None)])
 
-    def observe(self, twin: Callable[[], Learner[Any]], phases: Callable[[], Iterable[tuple[Clips, int, int]]]) -> None:
-        """Teach copies of a learner the same phases with some clips held out, and add their scores on those clips.
-
-        `phases` gives the arguments of `Learner.learn`.
-        """
+    def observe(self, twin: Callable[[], Learner[Any]], phases: Callable[[], Iterable[Phase]]) -> None:
+        """Teach copies of a learner the same phases with some clips held out, and add their scores on those."""
         seen = 0
         for fold in range(FOLDS):
             learner, held_out = twin(), []
             if seen >= ENOUGH_CLIPS or fold >= learner.calibration_folds:
                 return
-            for clips, classes, capacity in phases():
+            for clips, classes, capacity, validation in phases():
                 held = held_out_folds(clips, FOLDS)[fold]
-                learner.learn(clips[~held], classes, capacity)
+                learner.learn(clips[~held], classes, capacity, validation=validation)
                 held_out += [clips[held]] if held.any() else []
             for clips in held_out:
                 self.add(learner.scores(clips.to(learner.device)), clips.labels)

@@ -10,14 +10,23 @@ from avlearn.models.clips import Clips
 
 
 class CCIL(BalancedRehearsal[CCILSettings]):
+    def before_phase(self, clips: Clips, capacity: int) -> Clips:
+        clips = super().before_phase(clips, capacity)
+        if not (self.phase and self.memory):
+            return clips
+        self._exemplars = self.with_old_outputs(self.memory)
+        return self.with_old_outputs(clips)
+
     def loss(self, batch: Clips) -> Tensor:
-        exemplars, old, temperature = self.memory_batch(), self.old_classes, self.settings.temperature
-        both, size = batch + exemplars, len(batch)
+        exemplars, old, temperature = self._exemplars[self.memory_rows()], self.old_classes, self.settings.temperature
+        both, size = self.with_old_outputs(batch) + exemplars, len(batch)
         logits = self.model(both).logits
-        terms = kl_terms(self.old_model(both).logits / temperature, logits[:, :old] / temperature)
+        terms = kl_terms(self.old_output(both).logits / temperature, logits[:, :old] / temperature)
         weight = self.settings.distillation * (logits.shape[1] / max(logits.shape[1] - old, 1)) ** 0.66
-        return (
-            new_class_cross_entropy(logits[:size], batch.labels, old)
-            + cross_entropy(logits[size:], exemplars.labels)
-            + weight * temperature**2 * (terms[:size].mean() + terms[size:].mean())
+        return self.summed(
+            {
+                "new_classes": new_class_cross_entropy(logits[:size], batch.labels, old),
+                "exemplars": cross_entropy(logits[size:], exemplars.labels),
+                "distillation": weight * temperature**2 * (terms[:size].mean() + terms[size:].mean()),
+            }
         )

@@ -28,8 +28,10 @@ def controlled_transfer(features: Tensor, old_features: Tensor, is_new: Tensor, 
 class CSCCT(LUCIR[CSCCTSettings]):
     def feature_loss(self, features: Tensor, old_features: Tensor, labels: Tensor) -> Tensor:
         settings, is_new = self.settings, labels >= self.old_classes
-        return (
-            super().feature_loss(features, old_features, labels)
-            + settings.clustering * cross_space_clustering(features, old_features, labels)
-            + settings.transfer * controlled_transfer(features, old_features, is_new, settings.temperature)
+        return super().feature_loss(features, old_features, labels) + self.summed(
+            {
+                "clustering": settings.clustering * cross_space_clustering(features, old_features, labels),
+                "transfer": settings.transfer
+                * controlled_transfer(features, old_features, is_new, settings.temperature),
+            }
         )

@@ -33,7 +33,8 @@ class DER(Rehearsal[DERSettings]):
         assert self.memory
         rows = self.memory_rows()
         logits, replayed = self.model(batch + self.memory[rows]).logits.split([len(batch), len(rows)])
-        return cross_entropy(logits, batch.labels) + self.settings.alpha * mse_loss(replayed, self.logits[rows])
+        stored = self.settings.alpha * mse_loss(replayed, self.logits[rows])
+        return self.summed({"classification": cross_entropy(logits, batch.labels), "stored_logits": stored})
 
     def after_phase(self, clips: Clips, capacity: int) -> None:
         logits = torch.cat([self.logits, self.scores(clips)]) if self.memory else self.scores(clips)

@@ -74,8 +74,11 @@ class HAD(BalancedRehearsal[HADSettings]):
         """Eq. 19."""
         settings = self.settings
         weights = {"cls": 1.0, "ham": settings.beta, "hld": settings.gamma, "hcd": settings.eta}
-        terms = self.terms(batch, self.memory_batch())
-        return torch.stack([weights[name.partition(".")[0]] * term for name, term in terms.items()]).sum()
+        modules: dict[str, Tensor] = {}
+        for name, term in self.terms(batch, self.memory_batch()).items():
+            module = name.partition(".")[0]
+            modules[module] = modules.get(module, 0) + weights[module] * term
+        return self.summed(modules)
 
     def _outputs(self, batches: dict[str, Inputs], clean: dict[str, Clips]) -> tuple[Outputs, Outputs]:
         """The model's, and the old model's."""

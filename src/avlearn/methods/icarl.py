@@ -7,19 +7,19 @@ from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 from avlearn.config.methods.baselines import ICaRLSettings
 from avlearn.methods.learner import Tensors
 from avlearn.methods.neural import class_means
-from avlearn.methods.rehearsal import MixedRehearsal
+from avlearn.methods.rehearsal import DistillingRehearsal
 from avlearn.models.clips import Clips
 from avlearn.models.heads import cosines
 
 
-class ICaRL(MixedRehearsal[ICaRLSettings]):
+class ICaRL(DistillingRehearsal[ICaRLSettings]):
     usual_sharpness = 10.0
 
     def base_loss(self, batch: Clips) -> Tensor:
         logits = self.model(batch).logits
         targets = torch.zeros_like(logits).scatter_(1, batch.labels[:, None], 1)
         if self.old_classes:
-            targets[:, : self.old_classes] = self.old_model(batch).logits.sigmoid()
+            targets[:, : self.old_classes] = self.old_output(batch).logits.sigmoid()
         return binary_cross_entropy_with_logits(logits, targets)
 
     def after_phase(self, clips: Clips, capacity: int) -> None:

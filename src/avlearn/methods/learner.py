@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import ClassVar, Self
 
 import torch
@@ -17,6 +17,13 @@ Tensors = dict[str, Tensor]
 
 def _unrecorded(curve: str, value: float, step: int) -> None:
     pass
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
 
 
 class Learner[S: MethodSettings](ABC):
@@ -38,26 +45,40 @@ class Learner[S: MethodSettings](ABC):
         self.phase = 0  # the one being learnt, or the next
         self.pretrained: Tensors = {}  # for streams of activations: the layers that they enter, as "stream.key"
         self.record: Callable[[str, float, int], None] = _unrecorded  # takes a curve's name, a value and a step
+        self.history: dict[str, list[tuple[int, float]]] = {}  # the latest phase's curves, as epochs and values
+        self.validation: Clips | None = None  # during a phase whose best epoch is to be kept
 
-    def learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None = None) -> None:
+    @classmethod
+    def create(cls, settings: S, streams: list[FeatureStream], seed: int, device: torch.device) -> Self:
+        """A new learner, in which any modules that `__init__` makes depend only on the seed."""
+        with _seeded(derive_seed(seed, "creation"), device):
+            return cls(settings, streams, seed, device)
+
+    def learn(
+        self, clips: Clips, classes: int, capacity: int, base: Tensors | None = None, validation: Clips | None = None
+    ) -> None:
         """Learn one phase, after which `classes` classes are known and at most `capacity` clips are kept.
 
         If a base phase was already trained on these clips with the same settings, `base` holds its weights.
+        With `validation` clips, the epoch that does best on them is kept.
         """
+        self.history, self.validation = {}, validation.to(self.device) if validation else None
         self._learn(clips.to(self.device), classes, capacity, base)
-        self.phase += 1
+        self.phase, self.validation = self.phase + 1, None
+
+    def note_epoch(self, curve: str, value: float, epoch: int) -> None:
+        self.history.setdefault(curve, []).append((epoch, value))
+        kind, *term = curve.split("/", 1)
+        self.record("/".join([kind, f"phase{self.phase}", *term]), value, epoch)
 
     def untaught(self) -> Self:
-        twin = type(self)(self.settings, self.streams, self.seed, self.device)
+        twin = self.create(self.settings, self.streams, self.seed, self.device)
         twin.pretrained = self.pretrained
         return twin
 
-    @contextmanager
-    def seeded(self, purpose: str) -> Iterator[None]:
+    def seeded(self, purpose: str) -> AbstractContextManager[None]:
         """Make random numbers depend only on the seed, the phase and `purpose`, so that a resumed run is the same."""
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-            torch.manual_seed(derive_seed(self.seed, self.phase, purpose))
-            yield
+        return _seeded(derive_seed(self.seed, self.phase, purpose), self.device)
 
     @abstractmethod
     def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None:

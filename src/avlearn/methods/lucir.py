@@ -6,7 +6,7 @@ from torch.nn.functional import cosine_similarity, cross_entropy
 
 from avlearn.config.methods.baselines import LUCIRSettings
 from avlearn.methods.losses import masked_mean
-from avlearn.methods.rehearsal import MixedRehearsal
+from avlearn.methods.rehearsal import DistillingRehearsal
 from avlearn.models.clips import Clips
 from avlearn.models.heads import CosineHead, cosines
 
@@ -18,18 +18,22 @@ def margin_loss(similarities: Tensor, labels: Tensor, old_classes: int, margin: 
     return masked_mean((margin - own + rivals).relu(), (labels < old_classes)[:, None])
 
 
-class LUCIR[S: LUCIRSettings](MixedRehearsal[S]):
+class LUCIR[S: LUCIRSettings](DistillingRehearsal[S]):
     def loss(self, batch: Clips) -> Tensor:
-        return self.feature_loss(self.model(batch).video, self.old_model(batch).video, batch.labels)
+        return self.feature_loss(self.model(batch).video, self.old_output(batch).video, batch.labels)
 
     def feature_loss(self, features: Tensor, old_features: Tensor, labels: Tensor) -> Tensor:
         settings, head, old = self.settings, self.model.head, self.old_classes
         assert isinstance(head, CosineHead)
-        # With no gradient, Adam leaves the old classes' weights where they are.
         similarities = cosines(features, torch.cat([head.weight[:old].detach(), head.weight[old:]]))
         weight = settings.distillation * (old / max(head.classes - old, 1)) ** 0.5
-        return (
-            cross_entropy(head.scale * similarities, labels)
-            + weight * (1 - cosine_similarity(features, old_features)).mean()
-            + margin_loss(similarities, labels, old, settings.margin, settings.hardest)
+        return self.summed(
+            {
+                "classification": cross_entropy(head.scale * similarities, labels),
+                "distillation": weight * (1 - cosine_similarity(features, old_features)).mean(),
+                "margin": margin_loss(similarities, labels, old, settings.margin, settings.hardest),
+            }
         )
+
+    def after_step(self) -> None:
+        self.keep_old_classifiers()

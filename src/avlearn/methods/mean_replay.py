@@ -57,10 +57,12 @@ class MeanReplay(NeuralLearner[MeanReplaySettings]):
         real, rehearsed = self.model({name: torch.cat([inputs[name], moved[name]]) for name in inputs}).logits.chunk(2)
         old_share = self.old_classes / self.model.head.classes  # so that every class counts alike
         drift = logit_distillation(self.old_model(moved).logits, rehearsed, self.settings.temperature)
-        return (
-            (1 - old_share) * cross_entropy(real, batch.labels)
-            + old_share * cross_entropy(rehearsed, targets)
-            + self.settings.distillation * drift
+        return self.summed(
+            {
+                "new_classes": (1 - old_share) * cross_entropy(real, batch.labels),
+                "old_classes": old_share * cross_entropy(rehearsed, targets),
+                "distillation": self.settings.distillation * drift,
+            }
         )
 
     def carried(self) -> Tensors:

@@ -3,8 +3,9 @@
 import copy
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import torch
@@ -14,8 +15,10 @@ from torch.nn.functional import cross_entropy, normalize
 from avlearn import watchdog
 from avlearn.config.methods import Training
 from avlearn.devices import onednn_products, tensor_cores
-from avlearn.errors import UserError
+from avlearn.methods import own_parts
 from avlearn.methods.learner import Learner, Tensors
+from avlearn.methods.loss_log import TOTAL, LossLog, Terms, as_scalars
+from avlearn.methods.optimizers import Descent
 from avlearn.methods.replayed_step import ReplayedStep
 from avlearn.models.classifier import BLOCK_CLIPS, Classifier, Output
 from avlearn.models.clips import Clips, nest, unnest
@@ -23,6 +26,7 @@ from avlearn.models.tail import Tails
 from avlearn.progress import progress
 
 OLD_SNIPPETS = "old snippets"
+NOT_OWN = ("model", "old_model", "history")
 
 
 def class_means(features: Tensor, labels: Tensor, classes: int) -> Tensor:
@@ -34,6 +38,9 @@ def class_means(features: Tensor, labels: Tensor, classes: int) -> Tensor:
 class NeuralLearner[S: Training](Learner[S]):
     """A method that trains the shared network. It has the training loop, so a subclass needs only a `loss`.
 
+    Modules and parameters that a subclass keeps as attributes, of itself or of `model`, are moved to the device,
+    trained and saved with the network.
+
     Attributes:
         model: The network that is being trained. Calling it on `Clips` gives an `Output`.
         old_model: A frozen copy of the network, as the previous phase left it.
@@ -44,9 +51,23 @@ class NeuralLearner[S: Training](Learner[S]):
     old_model: Classifier
     old_classes = 0
 
-    def loss(self, batch: Clips) -> Tensor:
-        """The loss of an incremental phase. It is called at each step, with one batch of clips."""
+    def __setattr__(self, name: str, value: Any) -> None:
+        if hasattr(self, "device"):
+            own_parts.move(value, self.device)
+        super().__setattr__(name, value)
+
+    def loss(self, batch: Clips) -> Tensor | Terms:
+        """The loss of an incremental phase. It is called at each step, with one batch of clips.
+
+        It may be a dict of named terms, which are added up. Each is then logged, plotted and checked by its name.
+        """
         return self.base_loss(batch)
+
+    def summed(self, terms: Terms) -> Tensor:
+        """The sum of these terms, which are logged as those that `loss` returns are. A subclass can add to a sum."""
+        scalars = as_scalars(terms, self.device)
+        self._terms = getattr(self, "_terms", {}) | {name: term.detach() for name, term in scalars.items()}
+        return torch.stack(list(scalars.values())).sum()
 
     def base_loss(self, batch: Clips) -> Tensor:
         """The loss on one batch in the base phase: plain cross-entropy, which is Eq. 2 of the HAD paper.
@@ -58,6 +79,15 @@ class NeuralLearner[S: Training](Learner[S]):
     def before_phase(self, clips: Clips, capacity: int) -> Clips:
         """Return the clips to train on, given the phase's own. The head already has rows for the new classes."""
         return clips
+
+    def after_step(self) -> None:
+        """Called without gradients after each change of the weights."""
+
+    def keep_old_classifiers(self) -> None:
+        """For `after_step`, where the old classes' rows of the head get no gradient. Weight decay would move them."""
+        for now, old in zip(self.model.head.parameters(), self.old_model.head.parameters(), strict=True):
+            if self.settings.weight_decay and now.ndim:
+                now[: self.old_classes] = old
 
     def after_phase(self, clips: Clips, capacity: int) -> None:
         """Keep whatever later phases need from this phase's own clips, such as up to `capacity` exemplars."""
@@ -97,22 +127,45 @@ class NeuralLearner[S: Training](Learner[S]):
                     self._prepare_network(clips, classes, is_first)
             with self.seeded("before"):
                 training = self.before_phase(clips, capacity)
+            own_parts.move([self.model, self._own_attributes()], self.device)
             if not base:
                 with self.seeded("training"), tensor_cores(self.device):
-                    self._fit(training if trains_cnn else self.model.tails.without_activations(training))
-            if trains_cnn:
-                clips = self._as_the_cnns_now_see(clips)
-            with self.seeded("after"), torch.no_grad():
-                self.after_phase(clips, capacity)
+                    self._fit(
+                        training if trains_cnn else self.model.tails.without_activations(training),
+                        end_phase=lambda learner: learner._end_phase(clips, capacity, trains_cnn),
+                    )
+            self._end_phase(clips, capacity, trains_cnn)
+
+    def _end_phase(self, clips: Clips, capacity: int, has_trained_cnn: bool) -> None:
+        self._set_training(False)
+        with self.seeded("after"), torch.no_grad():
+            self.after_phase(self._as_the_cnns_now_see(clips) if has_trained_cnn else clips, capacity)
+        self._set_training(False)  # for modules that the hook has made
+
+    def _own_attributes(self) -> dict[str, Any]:
+        """Those that hold modules or parameters of a subclass's own."""
+        attributes = {name: value for name, value in vars(self).items() if name not in NOT_OWN}
+        return {name: value for name, value in attributes.items() if any(own_parts.parts_in(value))}
+
+    def _trained_tensors(self) -> Tensors:
+        return own_parts.tensors_in({"model": self.model, **self._own_attributes()})
+
+    def _set_training(self, is_training: bool) -> None:
+        own_parts.set_training(self._own_attributes(), is_training)
+        self.model.train(is_training)
 
     def _as_the_cnns_now_see(self, clips: Clips) -> Clips:
         """The stored features are those of the pretrained CNNs. Activations are kept only to be trained on again."""
         clips = self.model.tails.refreshed(clips)
         return clips if self.settings.increments_train_cnn else self.model.tails.without_activations(clips)
 
+    def _build_network(self, tails: Tensors) -> None:
+        self.model = Classifier(self.streams, self.settings, tails).eval()
+        self._plain = own_parts.PlainNetwork(self.model)
+
     def _prepare_network(self, clips: Clips, classes: int, is_first: bool) -> None:
         if is_first:
-            self.model = Classifier(self.streams, self.settings, self.pretrained).to(self.device).eval()
+            self._build_network(self.pretrained)
         clips = self.model.tails.without_activations(clips)
         if self.settings.standardize:
             self.model.standardize_like(clips)
@@ -128,7 +181,7 @@ class NeuralLearner[S: Training](Learner[S]):
             self.model.head.start_from_similar(class_means(probabilities, clips.labels, classes)[self.old_classes :])
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        """The parameters that Adam trains, in groups that may each have their own learning rate."""
+        """The network's parameters, in groups that may each have their own learning rate."""
         rates = {"tails": self.settings.cnn_learning_rate} | self.learning_rates()
         by_rate = defaultdict(list)
         for name, parameter in self.model.named_parameters():
@@ -143,33 +196,63 @@ class NeuralLearner[S: Training](Learner[S]):
         """How many passes this phase makes over its clips, unless `min_steps` asks for more."""
         return self.settings.epochs
 
-    def _fit(self, clips: Clips) -> None:
-        settings = self.settings
-        per_epoch = math.ceil(len(clips) / settings.batch_size)
-        epochs = max(self.epochs(), math.ceil(settings.min_steps / per_epoch))
+    def _fit(self, clips: Clips, end_phase: Callable[["NeuralLearner[S]"], None]) -> None:
+        per_epoch = math.ceil(len(clips) / self.settings.batch_size)
+        epochs = max(self.epochs(), math.ceil(self.settings.min_steps / per_epoch))
         replays = self.device.type == "cuda" and self._is_built_in()
-        optimizer = torch.optim.Adam(self.parameter_groups(), settings.learning_rate, fused=True, capturable=replays)
-        loss_of = self.loss if self.old_classes else self.base_loss
+        descent = Descent(self.settings, self.parameter_groups(), self.device if replays else None)
 
         def descend(rows: Tensor) -> Tensor:
-            optimizer.zero_grad()
-            loss = loss_of(clips[rows])
-            loss.backward()
-            optimizer.step()
-            return loss.detach()
+            return self._step(clips[rows], descent)
 
         take_step = ReplayedStep(descend, self.device) if replays else descend
-        self.model.train()
-        steps = progress(self._batches(len(clips), epochs), f"phase {self.phase}", "step", epochs * per_epoch)
-        total: Tensor | float = 0.0
-        for step, rows in enumerate(watchdog.steps(steps), 1):
-            total = total + take_step(rows)
-            if step % per_epoch == 0:  # reading it at every step would stall a GPU
-                self.record(f"loss/phase{self.phase}", float(total) / per_epoch, step // per_epoch)
-                total = 0.0
-        self.model.eval().zero_grad()
-        if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
-            raise UserError(f"Training diverged in phase {self.phase}. Lower learning_rate, or set standardize.")
+        batches = progress(self._batches(len(clips), epochs), f"phase {self.phase}", "step", epochs * per_epoch)
+        steps, best, best_accuracy = watchdog.steps(batches), None, -1.0
+        self._set_training(True)
+        for epoch in range(1, epochs + 1):
+            descent.begin_epoch(epoch - 1, epochs)
+            losses = LossLog(self.phase, epoch)
+            for rows in islice(steps, per_epoch):
+                values = take_step(rows)
+                losses.add(list(self._terms), values)
+            for name, mean in losses.means(descent.parameters).items():
+                self.note_epoch(name if name == TOTAL else f"{TOTAL}/{name}", mean, epoch)
+            if self.validation:
+                self.note_epoch("val_accuracy", accuracy := self._accuracy_if_ended(self.validation, end_phase), epoch)
+                if accuracy > best_accuracy:
+                    best, best_accuracy = {n: x.detach().clone() for n, x in self._trained_tensors().items()}, accuracy
+        next(steps, None)  # which ends the display of progress
+        descent.optimizer.zero_grad()
+        if best:
+            own_parts.fill({"model": self.model, **self._own_attributes()}, best)
+
+    def _step(self, batch: Clips, descent: Descent) -> Tensor:
+        """The values of `_terms`, with the whole loss last."""
+        descent.optimizer.zero_grad()
+        self._terms = {}
+        result = (self.loss if self.old_classes else self.base_loss)(batch)
+        loss = self.summed(result) if isinstance(result, dict) and result else self._whole_loss(result)
+        self._terms = {name: term for name, term in self._terms.items() if name != TOTAL} | {TOTAL: loss.detach()}
+        if not self._is_built_in():  # a user's loss may have made a module just now
+            descent.include(self._trained_tensors().values())
+        loss.backward()
+        descent.optimizer.step()
+        with torch.no_grad():
+            self.after_step()
+        return torch.stack(list(self._terms.values())).float()
+
+    def _whole_loss(self, result: Any) -> Tensor:
+        return as_scalars({TOTAL: result}, self.device)[TOTAL]
+
+    def _accuracy_if_ended(self, clips: Clips, end_phase: Callable[["NeuralLearner[S]"], None]) -> float:
+        """Of a copy whose phase ends now, since a method's scores may rest on what it does after training."""
+        unchanged = [value for value in vars(self).values() if isinstance(value, Clips)] + [self.old_model]
+        memo: dict[int, Any] = {id(value): value for value in unchanged}
+        memo |= {id(x): x.detach() for x in vars(self).values() if isinstance(x, Tensor) and not x.is_leaf}
+        end_phase(twin := copy.deepcopy(self, memo))
+        with torch.no_grad():
+            right = sum((twin.scores(block).argmax(1) == block.labels).sum() for block in clips.blocks(BLOCK_CLIPS))
+        return 100 * float(right) / len(clips)
 
     def _batches(self, clips: int, epochs: int) -> Iterator[Tensor]:
         for _ in range(epochs):
@@ -180,15 +263,34 @@ class NeuralLearner[S: Training](Learner[S]):
         return self.model.head(self.model.embed(clips))
 
     def weights(self) -> Tensors:
-        return nest("network", self.model.state_dict())
+        network = self.model.state_dict(keep_vars=True)
+        if self._is_built_in():
+            return nest("network", {name: tensor.detach() for name, tensor in network.items()})
+        attributes, in_network = self._own_attributes(), set(network.values())
+        own = {name: tensor for name, tensor in own_parts.tensors_in(attributes).items() if tensor not in in_network}
+        # Copies, as a file cannot hold tensors that share their memory.
+        weights = {name: x.detach().clone() for name, x in (nest("network", network) | nest("own", own)).items()}
+        at_first = self.untaught()._own_attributes()
+        made_later = {
+            name: value
+            for name, value in attributes.items()
+            if name not in at_first or not own_parts.can_fill(at_first[name], value)
+        }
+        blueprint = self._plain.blueprint(made_later)
+        return weights if blueprint is None else weights | {"blueprint": blueprint}
 
     def restore(self, weights: Tensors, carried: Tensors) -> None:
         self._load_network(weights)
+        own_parts.fill(self._own_attributes(), unnest("own", weights))
+        self._set_training(False)
 
     def _load_network(self, weights: Tensors) -> None:
         # A base phase that trained no CNN has no tails, and a model's file needs no pretrained ones.
         state = nest("tails", self.pretrained) | unnest("network", weights)
         with self.seeded("restore"):
-            self.model = Classifier(self.streams, self.settings, unnest("tails", state)).to(self.device).eval()
+            self._build_network(unnest("tails", state))
             self.model.head.grow(len(state["head.weight"]))
-        self.model.load_state_dict(state)
+        if "blueprint" in weights and not self._is_built_in():
+            for name, value in self._plain.rebuild(weights["blueprint"]).items():
+                setattr(self, name, value)
+        self.model.to(self.device).load_state_dict(state)

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save
 
+from avlearn.config.methods import MethodSettings, validation_classes
 from avlearn.devices import onednn_products
 from avlearn.errors import UserError
 from avlearn.files import atomic, read_json, write_bytes, write_json
@@ -41,6 +42,16 @@ class LabelledView:
 
     def training_clips(self, classes: list[str]) -> Clips:
         return self.read(self.view.rows("train", classes))
+
+    def validation_clips(self, settings: MethodSettings, phases: list[list[str]]) -> Clips | None:
+        """Those that choose which epoch of the last of `phases` is kept, if the settings ask for that."""
+        classes = validation_classes(settings, phases)
+        if classes and not len(rows := self.view.rows("val", classes)):
+            raise UserError(
+                f"`keep_epoch` needs validation clips, and phase {len(phases) - 1}'s classes have none. "
+                "Set or raise the dataset's `split.val`."
+            )
+        return self.read(rows) if classes else None
 
     def read(self, rows: np.ndarray) -> Clips:
         return Clips(
@@ -80,10 +91,10 @@ def run_phases(
                 raise
         seen = [label for classes in phases[: k + 1] for label in classes]
         clips = data.training_clips(seen if learner.sees_all_clips else phases[k])
-        started = time.perf_counter()
-        learner.learn(clips, len(seen), capacity, load_file(base / WEIGHTS) if base and k == 0 else None)
+        validation, started = data.validation_clips(learner.settings, phases[: k + 1]), time.perf_counter()
+        learner.learn(clips, len(seen), capacity, load_file(base / WEIGHTS) if base and k == 0 else None, validation)
         seconds = time.perf_counter() - started
-        del clips
+        del clips, validation
         _save_phase(learner, data, seen, seconds, folder / f"phase{k}")
         is_own = read_json(folder / f"phase{k}" / RECORD)["seconds"] == seconds
         # Exemplars and statistics can be hundreds of megabytes, and only the last phase's are needed.
@@ -94,7 +105,7 @@ def _predict(learner: Learner[Any], data: LabelledView, rows: np.ndarray) -> Ten
     labels, top, margins = [], [], []
     for block in batched(rows, EVALUATION_CLIPS):
         clips = data.read(np.array(block))
-        with onednn_products(learner.device):
+        with onednn_products(learner.device), torch.no_grad():
             scores = learner.scores(clips.to(learner.device))
         labels.append(clips.labels)
         best = scores.topk(min(TOP, scores.shape[1]))
@@ -124,6 +135,7 @@ def _save_phase(learner: Learner[Any], data: LabelledView, seen: list[str], seco
         "classes": seen,
         "accuracy": accuracy["test"],
         "val_accuracy": accuracy.get("val"),
+        "curves": learner.history,
         "seconds": seconds,
         "bytes_kept": sum(tensor.nbytes for tensor in [*weights.values(), *carried.values()]),
         "device": learner.device.type,

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import cosine_similarity, normalize
 
 from avlearn.config.methods.three_stream import PODNetSettings
-from avlearn.methods.rehearsal import MixedRehearsal
+from avlearn.methods.rehearsal import DistillingRehearsal
 from avlearn.models.classifier import Output
 from avlearn.models.clips import Clips
 from avlearn.models.heads import ProxyHead
@@ -26,7 +26,7 @@ def pooled_outputs_distillation(old: Tensor, new: Tensor) -> Tensor:
     return (pooled(old) - pooled(new)).norm(dim=2).mean()
 
 
-class PODNet[S: PODNetSettings](MixedRehearsal[S]):
+class PODNet[S: PODNetSettings](DistillingRehearsal[S]):
     def classification(self, output: Output, labels: Tensor) -> Tensor:
         assert isinstance(self.model.head, ProxyHead)
         return nca_loss(output.logits, labels, self.model.head.scale * self.settings.margin)
@@ -38,12 +38,13 @@ class PODNet[S: PODNetSettings](MixedRehearsal[S]):
         return pooled_outputs_distillation(old, new)
 
     def loss(self, batch: Clips) -> Tensor:
-        settings, now, old = self.settings, self.model(batch), self.old_model(batch)
+        settings, now, old = self.settings, self.model(batch), self.old_output(batch)
         maps = settings.maps * self.map_distillation(old.snippets, now.snippets)
         flat = settings.flat * (1 - cosine_similarity(old.video, now.video)).mean()
         classes = self.model.head.classes
         weight = (classes / max(classes - self.old_classes, 1)) ** 0.5
-        return self.classification(now, batch.labels).mean() + weight * (maps + flat) + self.regularization(now)
+        terms = {"classification": self.classification(now, batch.labels).mean(), "maps": weight * maps}
+        return self.summed(terms | {"flat": weight * flat} | self.regularization(now))
 
-    def regularization(self, output: Output) -> Tensor | float:
-        return 0.0
+    def regularization(self, output: Output) -> dict[str, Tensor]:
+        return {}

@@ -12,5 +12,5 @@ from avlearn.models.clips import FeatureStream
 def create_learner(
     method: str, settings: dict[str, Any], streams: list[FeatureStream], seed: int, device: torch.device
 ) -> Learner[Any]:
-    learner: Learner[Any] = method_class(method)(settings_class(method).parse(settings), streams, seed, device)
+    learner: Learner[Any] = method_class(method).create(settings_class(method).parse(settings), streams, seed, device)
     return learner

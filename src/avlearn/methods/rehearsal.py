@@ -56,6 +56,14 @@ class MixedRehearsal[S: ReplaySettings](Rehearsal[S]):
         self.remember(clips, capacity)
 
 
+class DistillingRehearsal[S: ReplaySettings](MixedRehearsal[S]):
+    """A mixed memory, for a `loss` that calls `old_output`."""
+
+    def before_phase(self, clips: Clips, capacity: int) -> Clips:
+        clips = super().before_phase(clips, capacity)
+        return self.with_old_outputs(clips) if self.phase else clips
+
+
 class BalancedRehearsal[S: ReplaySettings](Rehearsal[S]):
     """Keeps a memory in which old and new classes are equally common, as CCIL does.
 

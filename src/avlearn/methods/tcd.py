@@ -24,11 +24,11 @@ class TCD(PODNet[TCDSettings]):
     def map_distillation(self, old: Tensor, new: Tensor) -> Tensor:
         return (self.importance * (new - old).square()).mean()
 
-    def regularization(self, output: Output) -> Tensor:
-        return self.settings.orthogonality * orthogonality(output.snippets)
+    def regularization(self, output: Output) -> dict[str, Tensor]:
+        return {"orthogonality": self.settings.orthogonality * orthogonality(output.snippets)}
 
     def after_phase(self, clips: Clips, capacity: int) -> None:
-        trained_on = self.before_phase(clips, capacity)
+        trained_on = clips + self.memory if self.memory else clips
         squares = torch.stack([self._squared_gradients(block) for block in trained_on.blocks(BLOCK_CLIPS)]).sum(0)
         means = squares.mean((1, 2), keepdim=True)
         # The hinge leaves no gradient once every clip is beyond the margin; then all count alike.

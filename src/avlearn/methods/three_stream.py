@@ -11,23 +11,19 @@ from avlearn.methods.learner import Tensors
 from avlearn.methods.losses import new_class_cross_entropy
 from avlearn.methods.neural import class_means
 from avlearn.methods.raising import raise_new_classifiers
-from avlearn.methods.rehearsal import MixedRehearsal
+from avlearn.methods.rehearsal import DistillingRehearsal
 from avlearn.models.classifier import Output
 from avlearn.models.clips import Clips
 from avlearn.models.heads import LinearHead
 
 
-class Scenario[S: ScenarioSettings](MixedRehearsal[S]):
+class Scenario[S: ScenarioSettings](DistillingRehearsal[S]):
     """What the scenarios share. Unless `raise_classifiers` or exemplars are asked for, it keeps only the network."""
 
     means: Tensor  # [classes, width]: each class's mean video feature
 
     def epochs(self) -> int:
         return (self.settings.increment_epochs if self.old_classes else None) or super().epochs()
-
-    def before_phase(self, clips: Clips, capacity: int) -> Clips:
-        clips = super().before_phase(clips, capacity)
-        return self.with_old_outputs(clips) if self.phase else clips
 
     def after_phase(self, clips: Clips, capacity: int) -> None:
         if self.settings.raise_classifiers:
@@ -63,6 +59,9 @@ class Sharing(Scenario[ScenarioSettings]):
         logits = torch.cat([frozen.logits, linear(frozen.video, head.weight[old:], head.bias[old:])], dim=1)
         return new_class_cross_entropy(logits, batch.labels, 0 if self.memory else old)
 
+    def after_step(self) -> None:
+        self.keep_old_classifiers()
+
 
 class Distillation(Scenario[DistillationSettings]):
     """3Stream + cD, and with `alpha` + tfD."""
@@ -82,7 +81,8 @@ class Distillation(Scenario[DistillationSettings]):
         left_out = self.old_classes if settings.classification == "new_classes" and not self.memory else 0
         features = self.feature_distillation(old.snippets, now.snippets) + spatial
         distillation = self.classification_distillation(old.logits, now.logits) + settings.alpha * features
-        return new_class_cross_entropy(now.logits, batch.labels, left_out) + settings.gamma * distillation
+        classification = new_class_cross_entropy(now.logits, batch.labels, left_out)
+        return self.summed({"classification": classification, "distillation": settings.gamma * distillation})
 
     def classification_distillation(self, old: Tensor, new: Tensor) -> Tensor:
         """Eq. 4. old [clips, old classes]; new [clips, all classes]."""

@@ -10,6 +10,7 @@ from avlearn.models.clips import Clips, FeatureStream
 from avlearn.models.fusion import HybridAttention, Inputs
 from avlearn.models.heads import HEADS
 from avlearn.models.recurrent import ChunkLSTM, SegmentLSTM
+from avlearn.models.sound_guided import SoundGuided
 from avlearn.models.tail import Tails
 
 BLOCK_CLIPS = 512
@@ -70,9 +71,11 @@ class Classifier(nn.Module):
         self.tails = Tails(streams, tails or {})
         self.streams = streams = [stream for stream in streams if not stream.feeds]
         self.standardizers = nn.ModuleList(Standardizer(stream) for stream in streams)
-        self.fusion: HybridAttention | SegmentLSTM
+        self.fusion: HybridAttention | SoundGuided | SegmentLSTM
         if settings.network == "attention":
             self.fusion = HybridAttention(streams, settings.width, settings.dropout)
+        elif settings.network == "sound_guided":
+            self.fusion = SoundGuided(streams, settings.width)
         else:
             network = SegmentLSTM if settings.network == "ts_lstm" else ChunkLSTM
             self.fusion = network(streams, settings.width, settings.dropout, settings.segments)

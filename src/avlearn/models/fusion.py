@@ -13,6 +13,12 @@ Inputs = dict[str, Tensor]  # stream name: float32 [clips, snippets, width]
 FOLDED_ROWS = 2000
 
 
+def equally_long(inputs: Inputs) -> Inputs:
+    """Flow has 24 steps, beside the other streams' 10."""
+    steps = min(values.shape[1] for values in inputs.values())
+    return {name: x if x.shape[1] == steps else adaptive_avg_pool1d(x.mT, steps).mT for name, x in inputs.items()}
+
+
 class Projection(nn.Module):
     """A linear layer for each of a modality's streams; several are joined and projected once more."""
 
@@ -38,16 +44,19 @@ class Projection(nn.Module):
 def attend(layer: nn.MultiheadAttention, own: Tensor, dropout: Dropout, mirrored: bool) -> Tensor:
     """`layer` from own [clips, modalities, snippets, width] to itself, or with `mirrored` to the other modality.
 
-    With one head, the query and key weights fold into one matrix, as do the value and output weights, which
-    halves the arithmetic. The key bias adds the same to every score of a query, and so drops out.
+    With one head, the query and key weights fold into one matrix, as do the value and output weights. That halves
+    the work for each snippet, and costs as much as `width` snippets. The key bias adds the same to every score of a
+    query, and so drops out.
     """
-    other, output = own.flip(1) if mirrored else own, layer.out_proj
-    if len(own) == 1 and not layer.training:  # for one clip, as `predict` gives, folding costs more than it saves
-        attended: Tensor = layer(own[0], other[0], other[0], need_weights=False)[0]
-        return attended[None]
+    output, width = layer.out_proj, own.shape[-1]
+    if own.numel() < width * width:
+        queries, keys, values = linear(own, layer.in_proj_weight, layer.in_proj_bias).chunk(3, dim=-1)
+        keys, values = (keys.flip(1), values.flip(1)) if mirrored else (keys, values)
+        attended: Tensor = output(dropout((queries @ keys.mT * width**-0.5).softmax(-1)) @ values)
+        return attended
     (query, key, value), (query_bias, _, value_bias) = layer.in_proj_weight.chunk(3), layer.in_proj_bias.chunk(3)
-    scores = linear(own, key.T @ query, query_bias @ key) @ other.mT * own.shape[-1] ** -0.5
-    weights = dropout(scores.softmax(-1))
+    other = own.flip(1) if mirrored else own
+    weights = dropout((linear(own, key.T @ query, query_bias @ key) @ other.mT * width**-0.5).softmax(-1))
     return weights @ linear(other, output.weight @ value, output.weight @ value_bias) + output.bias
 
 
@@ -73,8 +82,7 @@ class HybridAttention(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """Fused snippets, [clips, modalities, snippets, width]."""
-        steps = min(values.shape[1] for values in inputs.values())  # flow has 24, beside the others' 10
-        inputs = {name: x if x.shape[1] == steps else adaptive_avg_pool1d(x.mT, steps).mT for name, x in inputs.items()}
+        inputs = equally_long(inputs)
         own = torch.stack([projection(inputs) for projection in self.projections], 1)
         attended = own + self.dropout(attend(self.self_attention, own, self.attention_dropout, mirrored=False))
         if self.cross_attention:

@@ -75,6 +75,7 @@ class Model:
         """The names of the classes that the model knows, in the order in which it learnt them."""
         return self.description.classes
 
+    @torch.no_grad()
     def probabilities(self, clips: Clips) -> torch.Tensor:
         if not self.description.has_heard:  # it has never been trained on sound, so it must ignore any
             silence = {s.name: torch.zeros(len(clips), SNIPPETS, s.width).half() for s in self.learner.streams}

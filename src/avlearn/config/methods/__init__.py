@@ -1,13 +1,13 @@
 """The settings that methods share. Each family's own are beside this file. docs/methods.md explains them."""
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from avlearn.config.features import Stream
 from avlearn.config.section import Section
 
-Network = Literal["attention", "ts_lstm", "chunked_lstm"]
+Network = Literal["attention", "sound_guided", "ts_lstm", "chunked_lstm"]
 HeadKind = Literal["linear", "cosine", "proxies"]
 HeadInit = Literal["class_means", "similar", "random"]
 Rivals = Literal["all_classes", "new_classes"]  # those that a new clip's class competes with in a cross-entropy
@@ -45,6 +45,12 @@ class Training(MethodSettings):
     batch_size: PositiveInt = 16
     epochs: PositiveInt = 10
     min_steps: NonNegativeInt = 30
+    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
+    weight_decay: NonNegativeFloat = 0.0
+    sgd_momentum: float = Field(default=0.9, ge=0, lt=1)
+    schedule: Literal["constant", "cosine", "steps"] = "constant"
+    milestones: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.5, 0.75)  # of `steps`: shares of the epochs
+    keep_epoch: Literal["last", "best", "best_on_new_classes"] = "last"  # on validation clips
     train_cnn: bool = False  # whether the base phase trains the last layers of the patch, focal and flow backbones
     cnn_learning_rate: PositiveFloat = 5e-6
 
@@ -58,6 +64,12 @@ class ReplaySettings(Training):
 
     exemplars: Literal["random", "herding"] = "random"
     exemplars_per_class: PositiveInt | None = None  # None divides the dataset's `memory` among the classes
+
+
+def validation_classes(settings: MethodSettings, phases: list[list[str]]) -> list[str]:
+    """The classes whose validation clips choose the epoch to keep in the last of `phases`."""
+    kept = settings.keep_epoch if isinstance(settings, Training) else "last"
+    return [label for classes in {"last": [], "best": phases}.get(kept, phases[-1:]) for label in classes]
 
 
 def divides_memory(settings: MethodSettings) -> bool:

@@ -10,6 +10,7 @@ from avlearn.config.methods import (
     had,
     own_streams,
     ridge,
+    rivals,
     three_stream,
 )
 
@@ -23,6 +24,11 @@ METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "der": ("avlearn.methods.der:DER", baselines.DERSettings),
     "ccil": ("avlearn.methods.ccil:CCIL", baselines.CCILSettings),
     "cscct": ("avlearn.methods.cscct:CSCCT", baselines.CSCCTSettings),
+    "lwf": ("avlearn.methods.lwf:LwF", rivals.LwFSettings),
+    "ssil": ("avlearn.methods.ssil:SSIL", rivals.SSILSettings),
+    "wa": ("avlearn.methods.wa:WA", rivals.WASettings),
+    "derpp": ("avlearn.methods.derpp:DERPlusPlus", rivals.DERPlusPlusSettings),
+    "avcil_temporal": ("avlearn.methods.avcil_temporal:AVCILTemporal", rivals.AVCILSettings),
     "had": ("avlearn.methods.had:HAD", had.HADSettings),
     "ridge": ("avlearn.methods.ridge:Ridge", ridge.RidgeSettings),
     "joint": ("avlearn.methods.joint:Joint", Training),

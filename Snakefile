@@ -26,7 +26,7 @@ include: "workflow/rules/common.smk"
 
 rule all:
     input:
-        explained(lambda w: [paths.REPORT, *page_inputs()]),
+        explained(default_targets),
     default_target: True
 
 
@@ -42,6 +42,8 @@ include: "workflow/rules/studies.smk"
 onstart:
     for batch in project.to_fill:  # so that other datasets' plans count on them
         batch.claim(invocation.current())
+    if workflow.local_exec:
+        environment.offer_warm_starts()
     if workflow.local_exec and len(GPUS) > 1:
         workflow.register_resource("gpu", len(GPUS))
         gpus.share(GPUS)

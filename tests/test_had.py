@@ -202,16 +202,17 @@ def test_folded_projections_are_the_same_function():
     torch.testing.assert_close(network(inputs)[:3], network({name: x[:3] for name, x in inputs.items()}))
 
 
+@pytest.mark.parametrize("width", [16, 25])  # with fewer snippets than that, the weights are not folded
 @torch.no_grad()
-def test_hybrid_attention_matches_its_definition():
-    network = HybridAttention(STREAMS, 16, dropout=0.1).eval()
+def test_hybrid_attention_matches_its_definition(width):
+    network = HybridAttention(STREAMS, width, dropout=0.1).eval()
     disturb(network)  # biases start at zero
     inputs = {name: values.float() for name, values in NEW[:1].features.items()}
     picture, sound = (projection(inputs)[0] for projection in network.projections)
 
     def attend(layer, queries, keys):
         (wq, wk, wv), (bq, bk, bv) = layer.in_proj_weight.chunk(3), layer.in_proj_bias.chunk(3)
-        weights = ((queries @ wq.T + bq) @ (keys @ wk.T + bk).T / 4).softmax(1)
+        weights = ((queries @ wq.T + bq) @ (keys @ wk.T + bk).T / width**0.5).softmax(1)
         return layer.out_proj(weights @ (keys @ wv.T + bv))
 
     for fused, own, other in zip(network(inputs)[0], (picture, sound), (sound, picture), strict=True):

@@ -42,8 +42,13 @@ def awaited_plan(dataset, kind="features"):
     return saved_plan(dataset, kind)
 
 
+def awaited_choice(**wildcards):
+    checkpoints.choose.get(**wildcards)
+
+
 project = explained(lambda values: Project(Config.parse(values), awaited_plan, say))(config)
-experiments, retraining = Experiments(project), Retraining(project.config, say)
+experiments, retraining = Experiments(project, awaited_choice), Retraining(project.config, say)
+training = experiments.training
 
 # Rules that can use a GPU ask for one. On this machine that counts only if there are several to divide.
 GPU = int(project.config.compute.device != "cpu")
@@ -89,15 +94,19 @@ def run_needs(run_of):
 
 
 def named_run(w):
-    return experiments.run(w.dataset, int(w.increments), (w.method, {}), int(w.seed))
+    return training.run(w.dataset, int(w.increments), (w.method, {}), int(w.seed))
 
 
 def stored_run(w):
-    return experiments.find_run(w.dataset, int(w.increments), int(w.seed), w.digest)
+    return training.find_run(w.dataset, int(w.increments), int(w.seed), w.digest)
 
 
 def stored_base(w):
-    return experiments.find_base(w.dataset, int(w.classes), int(w.seed), w.digest)
+    return training.find_base(w.dataset, int(w.classes), int(w.seed), w.digest)
+
+
+def search_of(w):
+    return training.search(w.dataset, int(w.increments), w.method)
 
 
 def studies_of(kind):
@@ -114,6 +123,12 @@ def page_inputs():
     for dataset in experiments.datasets():
         retraining.explain(dataset)
     return experiments.page_inputs()
+
+
+def default_targets(w):
+    files, protocols = [paths.REPORT, *page_inputs()], experiments.protocols_compared()
+    losses = [file for name, count in protocols for file in paths.figures(f"{name}_{count}phase_losses")]
+    return [*files, *losses, *[paths.COMPARISON] * bool(protocols)]
 
 
 def trained(inputs):

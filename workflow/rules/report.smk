@@ -17,6 +17,43 @@ rule results:
         run_job("results")
 
 
+rule losses:
+    """Plot each term of each method's loss over the epochs of its first seed."""
+    input:
+        trained(lambda w: experiments.results_inputs(w.dataset, int(w.increments))),
+    output:
+        reported(paths.figures("{dataset}_{increments}phase_losses"), "Figures"),
+    params:
+        job=explained(lambda w: experiments.losses_job(w.dataset, int(w.increments))),
+    log:
+        "logs/losses/{dataset}_{increments}phase.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        run_job("losses")
+
+
+rule comparison:
+    """Every configured dataset and protocol side by side, and a list of all their runs."""
+    input:
+        explained(lambda w: experiments.comparison_inputs()),
+    output:
+        paths.COMPARISON,
+        paths.RUN_LIST,
+        paths.tables("comparison"),
+        paths.tables("comparison_intervals"),
+    params:
+        job=explained(lambda w: experiments.comparison_job()),
+    log:
+        "logs/comparison.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        run_job("comparison")
+
+
 rule folds:
     """Average one protocol over a dataset's three official splits, which share their features."""
     input:

@@ -2,6 +2,7 @@
 # Training takes one thread: runs go side by side, and their sums do not depend on --cores.
 BASE_DONE = paths.trained(paths.base_run("{dataset}", "{classes}", "{seed}", "{digest}"), 0)
 RUN_DONE = paths.trained(paths.run("{dataset}", "{increments}", "{seed}", "{digest}"), "{phase}")
+CHOICE = paths.choice("{dataset}", "{increments}", "{method}", "{digest}")
 
 
 rule base_phase:
@@ -11,7 +12,7 @@ rule base_phase:
     output:
         touch(BASE_DONE),
     params:
-        job=explained(lambda w: experiments.training_job(stored_base(w), 0)),
+        job=explained(lambda w: training.job(stored_base(w), 0)),
     log:
         "logs/base_phase/{dataset}/base{classes}_seed{seed}_{digest}.log",
     resources:
@@ -30,12 +31,29 @@ use rule base_phase as increments with:
     output:
         touch(RUN_DONE),
     params:
-        job=explained(lambda w: experiments.training_job(stored_run(w), int(w.phase))),
+        job=explained(lambda w: training.job(stored_run(w), int(w.phase))),
     log:
         "logs/increments/{dataset}/{increments}phase_seed{seed}_{digest}_{phase}.log",
     resources:
         **run_needs(stored_run),
         gpu=GPU,
+
+
+checkpoint choose:
+    """Choose among a search's settings by their runs' accuracy on validation clips."""
+    input:
+        until_made(CHOICE, lambda w: search_of(w).markers()),
+    output:
+        CHOICE,
+    params:
+        job=explained(lambda w: search_of(w).job()),
+    log:
+        "logs/choose/{dataset}_{increments}phase/{method}_{digest}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        run_job("choose")
 
 
 rule phase:

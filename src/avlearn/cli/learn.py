@@ -14,7 +14,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     parser.add_argument("--from", dest="start_from", metavar="OLD_MODEL", help="add to this model; may equal MODEL")
     parser.add_argument("--overwrite", action="store_true", help="replace MODEL if it exists")
-    parser.add_argument("--method", help="ridge (default), or a method with exemplars, such as had")
+    parser.add_argument("--method", help="ridge (default), one with exemplars, such as had, or your own file.py:Class")
     parser.add_argument(
         "--features",
         type=partial(yaml_value, "features"),

@@ -23,6 +23,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--top", type=positive, help="how many labels to show (default: 3; with --json, all)")
     parser.add_argument("--window", type=float, metavar="SECONDS", help="label windows this long; 0 for whole videos")
     parser.add_argument("--threshold", type=float, help="for a detector: the least probability of a segment")
+    parser.add_argument("--method", metavar="FILE.py:CLASS", help="for a model of your own method: its code")
     add_compute(parser)
 
 

@@ -17,6 +17,7 @@ TEXT_KEYS = {"method", *Features.model_fields} | {
     for key, field in section.model_fields.items()
     if takes(field.annotation, str)
 }
+LABEL_LISTS = ("class_order", "classes")  # a single value there is a number, not a label
 NAMING_KEYS = ("datasets", "variants", "stream_weights")  # what lies under them is named by the user
 KINDS = {"bool": "a truth value", "int": "a number", "float": "a number", "timestamp": "a date"}
 
@@ -24,11 +25,11 @@ KINDS = {"bool": "a truth value", "int": "a number", "float": "a number", "times
 def _scalars(node: yaml.Node, key: str, seen: set[int]) -> Iterator[tuple[yaml.ScalarNode, bool]]:
     """Each scalar under `key`, and whether text is meant."""
     if isinstance(node, yaml.ScalarNode):
-        yield node, key in TEXT_KEYS and key != "class_order"  # a single value there is a seed, not a label
+        yield node, key in TEXT_KEYS and key not in LABEL_LISTS
     elif id(node) not in seen:  # an alias can make a loop
         for item in node.value:
             if isinstance(node, yaml.SequenceNode):
-                yield from _scalars(item, "positive" if key == "class_order" else key, seen | {id(node)})
+                yield from _scalars(item, "positive" if key in LABEL_LISTS else key, seen | {id(node)})
             elif isinstance(name := item[0], yaml.ScalarNode):
                 yield name, key in NAMING_KEYS
                 yield from _scalars(item[1], "" if key in NAMING_KEYS else name.value, seen | {id(node)})

@@ -22,9 +22,17 @@ from avlearn.config.methods import MethodSettings, Training
 from avlearn.config.methods.registry import METHODS
 from avlearn.config.plugins import is_plugin, settings_class
 from avlearn.config.section import Section
+from avlearn.config.variants import Variant
 from avlearn.errors import UserError, unknown
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
+ARCHIVE_SUFFIX = re.compile(r"\.(npz|h5|hdf5?)(?=/|$)", re.IGNORECASE)
+# A dataset's key, and those of the built-in dataset's that it sets aside.
+REPLACES = {
+    "classes_per_phase": ("base_classes", "phases"),
+    "base_classes": ("classes_per_phase",),
+    "phases": ("classes_per_phase",),
+}
 
 
 def _name(name: str) -> str:
@@ -72,10 +80,10 @@ class DatasetFiles(Section):
     table: str = "clips.csv"
     annotations: str | None = None
     fold: Literal[1, 2, 3] = 1
-    classes: PositiveInt | None = None
+    classes: PositiveInt | Annotated[list[Label], AfterValidator(_distinct)] | None = None
     clips_per_class: PositiveInt | None = None
     split: Split = Split()
-    npy: dict[Stream, Several[str]] | None = None  # folders of per-clip features, in place of videos
+    npy: dict[Stream, Several[str]] | None = None  # folders or archives of features, in place of videos
 
     @property
     def array_folders(self) -> list[tuple[Stream, str]]:
@@ -84,7 +92,9 @@ class DatasetFiles(Section):
     @property
     def imported(self) -> list[tuple[Stream, str]]:
         """The stream and the variable's name of each `npy` folder."""
-        return [(stream, variable_name(folder) or stream) for stream, folder in self.array_folders]
+        return [
+            (stream, variable_name(ARCHIVE_SUFFIX.sub("", folder)) or stream) for stream, folder in self.array_folders
+        ]
 
     @model_validator(mode="after")
     def _distinct_folders(self) -> Self:
@@ -118,10 +128,29 @@ class Experiment(Section):
 class Dataset(DatasetFiles, Experiment):
     base_classes: PositiveInt | None = None
     phases: Several[NonNegativeInt] | None = None
+    classes_per_phase: PositiveInt | Annotated[list[PositiveInt], Field(min_length=1)] | None = None
     memory: PositiveInt | None = None
     class_order: int | Literal["per_seed"] | Several[Label] = 1993
     positive: Label | None = None  # the label to detect
     note: str = ""
+    title: str | None = None  # what tables call it
+    method_defaults: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by built-in method
+
+    @model_validator(mode="before")
+    @classmethod
+    def _listed_classes_keep_their_order(cls, values: Any) -> Any:
+        is_listed = isinstance(values, dict) and isinstance(values.get("classes"), list)
+        return (
+            values | {"class_order": values["classes"]} if is_listed and values.get("class_order") is None else values
+        )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if isinstance(self.classes_per_phase, list) and self.base_classes not in (None, self.classes_per_phase[0]):
+            raise ValueError("a list of `classes_per_phase` starts with the base phase, so leave `base_classes` out")
+        for method in self.method_defaults.keys() - METHODS.keys():
+            raise ValueError(f"method_defaults: {unknown('method', method, METHODS)}")
+        return self
 
     @model_validator(mode="after")
     def _detectable(self) -> Self:
@@ -155,7 +184,7 @@ class Config(Experiment):
     @model_validator(mode="after")
     def _everything_resolves(self) -> Self:
         for name in self.datasets:
-            if parent := self._parent(name):
+            if (parent := self._derivation(name)[0]) != name:
                 raise UserError(f"datasets.{name}: that name stands for another split of {parent}, so choose another")
             self._check_methods(self.dataset(name))
         self._check_methods(self)
@@ -163,21 +192,33 @@ class Config(Experiment):
 
     def _check_methods(self, experiment: Experiment) -> None:
         for name in [*experiment.methods, *self.variants]:
-            self.method(name, experiment)
+            for changes in self.variant(name).candidates():
+                self.method(name, experiment, changes)
+                self.features_of(name, experiment, changes)
+        titles = [self.variant(name).title or name for name in experiment.methods]
+        if repeated := [title for title in titles if titles.count(title) > 1]:
+            raise UserError(f"variants: two methods would both be shown as '{repeated[0]}'. Change one's `title`.")
 
-    def _parent(self, name: str) -> str | None:
-        """The dataset that a name such as `ucf101.fold2` is derived from."""
+    def _derivation(self, name: str) -> tuple[str, list[str]]:
+        """The dataset that a name such as `ucf101.fold2.val` is derived from, and the suffixes that follow it."""
         parent, _, suffix = name.rpartition(".")
-        return parent if suffix in DERIVED and parent in {*self.datasets, *BUILTIN_DATASETS} else None
+        if suffix in DERIVED:
+            source, earlier = self._derivation(parent)
+            if source in {*self.datasets, *BUILTIN_DATASETS} and suffix not in earlier:
+                return source, [*earlier, suffix]
+        return name, []
 
     def dataset(self, name: str) -> Dataset:
         """A dataset's keys: its own, over the top-level ones, over the built-in ones."""
-        name, derived = (parent, DERIVED[name.rpartition(".")[2]]) if (parent := self._parent(name)) else (name, {})
+        name, suffixes = self._derivation(name)
+        derived = {key: value for suffix in suffixes for key, value in DERIVED[suffix].items()}
         if name not in self.datasets and name not in BUILTIN_DATASETS:
             raise unknown("dataset", name, [*self.datasets, *BUILTIN_DATASETS])
         shared = {key: value for key, value in self.given().items() if key in Experiment.model_fields}
         merged: dict[str, Any] = {}
         for layer in (BUILTIN_DATASETS.get(name, {}), shared, self.datasets.get(name) or {}, derived):
+            replaced = {other for key, others in REPLACES.items() if layer.get(key) is not None for other in others}
+            merged = {key: value for key, value in merged.items() if key not in replaced}
             for key, value in layer.items():
                 if key in ("training", "detection", "split") and isinstance(value, dict):
                     merged[key] = merged.get(key, {}) | value
@@ -187,12 +228,21 @@ class Config(Experiment):
             raise UserError(f"{name} has no official splits to average. The ucf101 and hmdb51 layouts have three.")
         return Dataset.parse(merged, "datasets", name)
 
+    def variant(self, name: str) -> Variant:
+        return Variant.of(name, self.variants.get(name, {}))
+
+    def features_of(self, name: str, experiment: Experiment, changes: dict[str, Any] | None = None) -> Features | None:
+        """The backbones that a variant names in place of the dataset's, if it does."""
+        own = (self.variant(name).settings | (changes or {})).get("features")
+        return None if own is None else Features.parse(own, "variants", name, "features")
+
     def method(
         self, name: str, experiment: Experiment, changes: dict[str, Any] | None = None
     ) -> tuple[str, MethodSettings]:
         """The method behind a method's or variant's name, and its full settings with `changes` on top."""
-        overrides = self.variants.get(name, {}) | (changes or {})
+        overrides = self.variant(name).settings | (changes or {})
         method = str(overrides.pop("method", name))
+        overrides.pop("features", None)
         if is_plugin(name):
             raise UserError(f"Give {name} a name under `variants`, as in `mine: {{method: '{name}'}}`, and list that.")
         if name in self.variants and name not in METHODS and method == name:
@@ -204,6 +254,7 @@ class Config(Experiment):
         schema = settings_class(method)
         shared = schema.model_fields.keys() - set(schema.own)
         training = {key: value for key, value in experiment.training.given().items() if key in shared}
+        training |= getattr(experiment, "method_defaults", {}).get(method, {})
         per_class = schema.model_fields.get("exemplars_per_class")
         if overrides.get("exemplars_per_class", "dataset" if per_class and per_class.default else None) == "dataset":
             overrides["exemplars_per_class"] = experiment.exemplars_per_class

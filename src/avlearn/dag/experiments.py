@@ -1,22 +1,19 @@
 """What the rules after the checkpoint ask: which runs a target needs, and the jobs that make and report them."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 
 from avlearn.config.derived import FOLDS
-from avlearn.config.methods.registry import METHODS
+from avlearn.config.variants import in_words
 from avlearn.dag.code import PACKAGE
-from avlearn.dag.job import Job, Once, jobs
+from avlearn.dag.job import Job, jobs
 from avlearn.dag.project import Project
-from avlearn.dag.runs import make_base, make_run
-from avlearn.datasets.protocol import base_size, class_order, default_increments, memory_size, phase_classes
+from avlearn.dag.training import Awaiting, Training, unchosen
+from avlearn.datasets.protocol import default_increments, memory_size, phase_sizes
 from avlearn.errors import UserError
-from avlearn.extractors.backbone import usable_backbones
-from avlearn.hashing import canonical
 from avlearn.store import paths
-from avlearn.store.run import Comparison, Run
+from avlearn.store.run import About, Comparison, Run
 from avlearn.studies.catalogue import STUDIES, Arm
 from avlearn.teaching.model_file import has_lessons
 
@@ -35,9 +32,9 @@ NOT_IN_RESULTS = {
 
 
 class Experiments:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, await_choice: Awaiting = unchosen) -> None:
         self._project, self._config = project, project.config
-        self._runs: dict[str, Run] = {}
+        self.training = Training(project, await_choice)
 
     def datasets(self) -> list[str]:
         if not self._config.datasets:
@@ -55,7 +52,7 @@ class Experiments:
         for file in Path().glob(str(paths.results(dataset, "*"))):
             if (count := file.name.removeprefix(f"{dataset}_").removesuffix("phase.json")).isdecimal():
                 with suppress(UserError):
-                    base_size(self._project.dataset(dataset), classes, int(count))
+                    phase_sizes(self._project.dataset(dataset), classes, int(count))
                     found.add(int(count))
         return sorted(found)
 
@@ -71,56 +68,11 @@ class Experiments:
             return [paths.detection(dataset)]
         return [paths.results(dataset, increments) for increments in self.protocols_in_use(dataset)]
 
-    # Runs.
-
-    def run(self, dataset: str, increments: int, arm: Arm, seed: int) -> Run:
-        plan, settings = self._project.plan(dataset), self._project.dataset(dataset)
-        if settings.positive:
-            raise UserError(
-                f"{dataset} has a `positive` label, so its target is {paths.detection(dataset)}. "
-                "To learn its classes in phases too, list it again under another name, without that key."
-            )
-        key = canonical([dataset, increments, arm, seed, plan.view_digest])
-        if key not in self._runs:
-            method = self._config.method(arm[0], settings, arm[1])
-            self._runs[key] = make_run(dataset, settings, plan, *method, seed, increments)
-        return self._runs[key]
-
-    def _every_arm(self, dataset: str) -> Iterator[Arm]:
-        """All that a target can ask for, the likeliest first."""
-        names = [*self._project.dataset(dataset).methods, *self._config.variants, *METHODS]
-        arms: list[Arm] = [(name, {}) for name in names]
-        arms += [arm for study in STUDIES.values() for arm in study.arms.values()]
-        return (arm for arm in arms if self._has_backbones(dataset, arm))
-
-    def _has_backbones(self, dataset: str, arm: Arm) -> bool:
-        settings = self._config.method(arm[0], self._project.dataset(dataset), arm[1])[1]
-        return bool(usable_backbones(settings, self._project.plan(dataset).backbones))
-
-    def find_run(self, dataset: str, increments: int, seed: int, key: str) -> Run:
-        """The run with this digest. Methods and studies with equal settings share it, so its path names none."""
-        runs = (self.run(dataset, increments, arm, seed) for arm in self._every_arm(dataset))
-        return next(run for run in runs if run.folder.name == key)
-
-    def find_base(self, dataset: str, classes: int, seed: int, key: str) -> Run:
-        plan, settings = self._project.plan(dataset), self._project.dataset(dataset)
-        first = class_order(settings, plan.classes, seed)[:classes]
-        bases = (
-            make_base(dataset, plan, self._config.method(name, settings, changes)[1], seed, first)
-            for name, changes in self._every_arm(dataset)
-        )
-        return next(base for base in bases if base and base.folder.name == key)
-
-    def training_job(self, run: Run, last: int) -> Once:
-        return Job(jobs.train.main, run, last, device=self._config.compute.device).unless(run.phase_folder(last))
-
     def first_run(self, dataset: str, increments: int, method: str) -> Run:
-        return self.run(dataset, increments, (method, {}), self._project.dataset(dataset).seeds[0])
+        return self.training.run(dataset, increments, (method, {}), self._project.dataset(dataset).seeds[0])
 
     def model_job(self, dataset: str, increments: int, method: str) -> str:
         run = self.first_run(dataset, increments, method)
-        if run.method not in METHODS:
-            raise UserError(f"{method} is your own code, and a model file holds none. Ask for its phases/ instead.")
         if self._project.dataset(dataset).npy:
             raise UserError(
                 f"A model reads videos, and {dataset} is given as .npy features. Ask for its phases/ instead."
@@ -140,26 +92,54 @@ class Experiments:
 
     def _runs_of(self, dataset: str, increments: int, arms: dict[str, Arm]) -> dict[str, list[Run]]:
         seeds = self._project.dataset(dataset).seeds
-        return {name: [self.run(dataset, increments, arm, seed) for seed in seeds] for name, arm in arms.items()}
+        return {
+            name: [self.training.run(dataset, increments, arm, seed) for seed in seeds] for name, arm in arms.items()
+        }
 
     def configured_runs(self, dataset: str, increments: int) -> list[tuple[str, Run]]:
-        runs = self._runs_of(dataset, increments, self._configured(dataset))
-        return [(name, run) for name, own in runs.items() for run in own]
+        """While a method's settings are still to be chosen, the runs that will decide them stand in its place."""
+        runs, seeds = list[tuple[str, Run]](), self._project.dataset(dataset).seeds
+        for name, arm in self._configured(dataset).items():
+            if (search := self.training.search(dataset, increments, name)) and not search.file.exists():
+                runs += [(f"{name} with {in_words(c.settings)}", run) for c in search.candidates for run in c.runs]
+            else:
+                runs += [(name, self.training.run(dataset, increments, arm, seed)) for seed in seeds]
+        return runs
 
     def _inputs(self, dataset: str, protocols: list[int], arms: dict[str, Arm]) -> list[Path]:
-        markers = {run.marker() for n in protocols for runs in self._runs_of(dataset, n, arms).values() for run in runs}
-        return [*paths.training_data(dataset), *sorted(markers)]
+        """Open choices are listed, not awaited, so that searches go on together. Snakemake asks again after each."""
+        files = set[Path]()
+        for increments in protocols:
+            for arm in arms.values():
+                search = self.training.search(dataset, increments, arm[0])
+                files.update([search.file] if search else [])
+                if not search or search.file.exists():
+                    files.update(run.marker() for run in self._runs_of(dataset, increments, {"": arm})[""])
+        return [*paths.training_data(dataset), *sorted(files)]
+
+    def _about(self, dataset: str, increments: int, name: str, arm: Arm) -> About:
+        search, run = (
+            self.training.search(dataset, increments, arm[0]),
+            self._runs_of(dataset, increments, {name: arm})[name][0],
+        )
+        own = [backbone.name for backbone in self._project.plan(dataset).backbones if backbone.id in run.backbones]
+        return About(
+            title=self._config.variant(name).title if arm == (name, {}) else None,
+            backbones=own,
+            choice=search.file if search else None,
+        )
 
     def _comparison(self, dataset: str, increments: int, arms: dict[str, Arm]) -> Comparison:
         settings, classes = self._project.dataset(dataset), self._project.plan(dataset).classes
         shown = settings.model_dump(mode="json", exclude=NOT_IN_RESULTS)
         return Comparison(
-            list(accumulate(map(len, phase_classes(settings, classes, increments, seed=0)))),
+            list(accumulate(phase_sizes(settings, len(classes), increments))),
             shown | {"memory": settings.memory or memory_size(None, len(classes))},
             [
                 (name, runs[0].method, [(str(run.folder), str(run.base.folder) if run.base else None) for run in runs])
                 for name, runs in self._runs_of(dataset, increments, arms).items()
             ],
+            about={name: self._about(dataset, increments, name, arm) for name, arm in arms.items()},
         )
 
     def results_inputs(self, dataset: str, increments: int) -> list[Path]:
@@ -168,6 +148,23 @@ class Experiments:
     def results_job(self, dataset: str, increments: int) -> str:
         comparison = self._comparison(dataset, increments, self._configured(dataset))
         return Job(jobs.results.main, dataset, comparison).on_change()
+
+    def losses_job(self, dataset: str, increments: int) -> str:
+        comparison = self._comparison(dataset, increments, self._configured(dataset))
+        return Job(jobs.losses.main, dataset, comparison).on_change()
+
+    def protocols_compared(self) -> list[tuple[str, int]]:
+        """Every configured dataset that is learnt in phases, with each of its protocols."""
+        names = [name for name in self.datasets() if not self._project.dataset(name).positive]
+        return [(name, increments) for name in names for increments in self.protocols(name)]
+
+    def comparison_inputs(self) -> list[Path]:
+        if not (protocols := self.protocols_compared()):
+            raise UserError("Every dataset in config.yaml has a `positive` label, so there are no methods to compare.")
+        return [paths.results(*protocol) for protocol in protocols]
+
+    def comparison_job(self) -> str:
+        return Job(jobs.comparison.main, self.comparison_inputs()).on_change()
 
     def _folds(self, dataset: str) -> list[str]:
         settings = self._project.dataset(dataset)
@@ -188,23 +185,14 @@ class Experiments:
     def _study(self, dataset: str, name: str) -> tuple[str, list[int], dict[str, Arm]]:
         """The dataset that the study's runs are on, their protocols and their arms."""
         study, protocols = STUDIES[name], self.protocols(dataset)
-        if study.split == "val" and not self._project.plan(dataset).clips["val"]:
-            dataset = self._with_validation(dataset)
+        dataset = self.training.with_validation(dataset) if study.split == "val" else dataset
         arms = study.arms | (self._configured(dataset) if study.with_configured_methods else {})
         arms = {
             key: arm
             for key, arm in sorted(arms.items(), key=lambda item: item[0] == "joint")
-            if self._has_backbones(dataset, arm)
+            if self.training.has_backbones(dataset, arm)
         }
         return dataset, protocols if study.every_protocol else protocols[:1], arms
-
-    def _with_validation(self, dataset: str) -> str:
-        if not self._project.plan(derived := f"{dataset}.val").clips["val"]:
-            raise UserError(
-                f"Settings are compared on validation clips, and {dataset} has too few to hold any out: "
-                "each class needs two unrelated training clips."
-            )
-        return derived
 
     def study_inputs(self, dataset: str, name: str) -> list[Path]:
         return self._inputs(*self._study(dataset, name))

@@ -56,12 +56,28 @@ class Project:
 
     def backbones(self, dataset: str) -> dict[str, tuple[Stream, BackboneChoice]]:
         settings = self.dataset(dataset)
-        with_activations = any(self.config.method(name, settings)[1].needs_activations for name in settings.methods)
-        choices = settings.features.timelines() if settings.positive else settings.features.choices(with_activations)
+        choices = settings.features.timelines() if settings.positive else self._backbones_to_learn_from(dataset)
         return {
             f"{choice.name(stream)}-{digest(stream, choice.model_dump(exclude={'timeline'}))[:8]}": (stream, choice)
             for stream, choice in choices
         }
+
+    def _backbones_to_learn_from(self, dataset: str) -> list[tuple[Stream, BackboneChoice]]:
+        """The dataset's own, and those that its methods name."""
+        settings = self.dataset(dataset)
+        wanted = settings.features.choices()
+        for name in settings.methods:
+            for changes in self.config.variant(name).candidates():
+                features = self.config.features_of(name, settings, changes) or settings.features
+                wanted += features.choices(self.config.method(name, settings, changes)[1].needs_activations)
+        by_name: dict[str, tuple[Stream, BackboneChoice]] = {}
+        for stream, choice in wanted:
+            if by_name.setdefault(choice.name(stream), (stream, choice)) != (stream, choice):
+                raise UserError(
+                    f"{dataset} and its variants name {choice.name(stream)} twice, with different streams, weights or "
+                    "frames. A store has one backbone of each name, so list the dataset again under another name."
+                )
+        return list(by_name.values())
 
     def backbone_files(self, kind: Kind, dataset: str) -> list[Path]:
         if kind == "flow" or self.dataset(dataset).npy:

@@ -10,6 +10,7 @@ from avlearn.config.plugins import method_class
 from avlearn.config.schema import Dataset
 from avlearn.dag.code import code_digests
 from avlearn.datasets.protocol import memory_size, phase_classes
+from avlearn.errors import UserError
 from avlearn.extractors.backbone import backbones_for
 from avlearn.hashing import digest
 from avlearn.store.plan_file import Plan
@@ -37,6 +38,12 @@ def _trains_plain_base(method: str) -> bool:
 def make_run(
     name: str, dataset: Dataset, plan: Plan, method: str, settings: MethodSettings, seed: int, increments: int
 ) -> Run:
+    """`plan` has only the backbones that the method may read."""
+    if getattr(settings, "keep_epoch", "last") != "last" and not plan.clips["val"]:
+        raise UserError(
+            f"`keep_epoch` chooses on validation clips, and {name} has none. "
+            "Hold some out of its training clips, with `split: {val: 0.2}` under the dataset."
+        )
     phases, backbones = phase_classes(dataset, plan.classes, increments, seed), backbones_for(settings, plan.backbones)
     return Run(
         dataset=name,

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from avlearn.errors import UserError
 from avlearn.progress import DISPLAY
 
-TABLES = ("*phase", "*phase_folds", "*_methods", "*_distillation", "*_detection")
+TABLES = ("*phase", "*phase_folds", "*_methods", "*_distillation", "*_detection", "comparison")
 
 
 def say(text: str, kind: Literal["note", "result", "error"] = "note") -> None:

@@ -16,7 +16,7 @@ from avlearn.datasets.arrays import match_arrays
 from avlearn.datasets.clip import Clip, printable
 from avlearn.datasets.layouts import survey
 from avlearn.datasets.videos import VIDEOS, frames_in, say_passed_over, suffix
-from avlearn.errors import UserError
+from avlearn.errors import UserError, unknown
 from avlearn.hashing import derive_seed, digest
 
 Stamp = tuple[int, int, int]
@@ -132,7 +132,12 @@ def check_spellings(labels: set[str]) -> None:
 
 
 def choose_classes(labels: set[str], files: DatasetFiles) -> set[str]:
-    """A seeded choice in which a smaller count gives a subset of a larger one."""
+    """Those that are listed, or a seeded choice in which a smaller count gives a subset of a larger one."""
+    if isinstance(files.classes, list):
+        if absent := [label for label in files.classes if label not in labels]:
+            problem = unknown("class", absent[0], sorted(labels))
+            raise UserError(f"classes: {files.folder} has no clips of {len(absent)} of them. For one, {problem}")
+        return set(files.classes)
     if len(labels) < (files.classes or 0):
         raise UserError(f"{files.classes} classes are wanted, but {files.folder} has videos of {len(labels)}.")
     return set(sorted(labels, key=lambda label: digest(files.split.seed, label))[: files.classes])

@@ -52,6 +52,6 @@ def describe_model(path: Path) -> list[Table]:
 
 def describe_phase(folder: Path) -> list[Table]:
     return [
-        _facts(f"{folder}: a phase of {size_of(folder)}", read_json(folder / "phase.json")),
+        _facts(f"{folder}: a phase of {size_of(folder)}", read_json(folder / "phase.json") | {"curves": None}),
         _tensors(load_file(folder / "model.safetensors")),
     ]

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # for `dag/job.py`
     from avlearn.jobs import (  # noqa: F401
+        choose,
+        comparison,
         cue,
         data_report,
         decode,
@@ -15,6 +17,7 @@ if TYPE_CHECKING:  # for `dag/job.py`
         features,
         folds,
         index,
+        losses,
         model,
         page,
         plan,

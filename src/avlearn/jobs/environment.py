@@ -9,6 +9,7 @@ from pathlib import Path
 
 from avlearn.files import remove, scratch_name, sweep, write_text
 from avlearn.hashing import digest
+from avlearn.jobs import warm_start
 from avlearn.progress import DISPLAY
 from avlearn.store import invocation, paths
 
@@ -28,6 +29,15 @@ def begin() -> None:
         os.environ[DISPLAY] = str(inbox)
     if not paths.RECORDS_BEGAN.exists():
         write_text(paths.RECORDS_BEGAN, "")
+
+
+def offer_warm_starts() -> None:
+    """Let the training jobs on this machine share one start of Python."""
+    if sys.platform == "linux":  # elsewhere, system libraries do not survive a fork
+        sweep(paths.STATE, "warm")
+        (folder := scratch_name(paths.STATE / "warm")).mkdir(mode=0o700)
+        os.environ[warm_start.FOLDER] = str(folder)
+        atexit.register(remove, folder.absolute())
 
 
 def export_python() -> None:

@@ -11,6 +11,7 @@ from avlearn.store.plan_file import saved_plan
 from avlearn.store.run import Run
 from avlearn.teaching.inputs import inputs_of
 from avlearn.teaching.model import Description, Model, with_clips
+from avlearn.teaching.own_code import method_record
 
 
 def main(run: Run, output: Path, memory: int | None, *, device: str, threads: int = 1) -> None:
@@ -30,7 +31,7 @@ def main(run: Run, output: Path, memory: int | None, *, device: str, threads: in
     backbones = [b for b in saved_plan(run.dataset).backbones if b.name in names]
     description = Description(
         **inputs_of(data.view, backbones),
-        method=run.method,
+        **method_record(run.method),
         classes=data.order,
         memory=memory if run.memory else None,
     )

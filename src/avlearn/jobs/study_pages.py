@@ -1,7 +1,7 @@
 """Gather a paper's studies of a dataset on one Markdown page, and in one LaTeX document."""
 
 from avlearn.files import write_text
-from avlearn.report.table import latex_text
+from avlearn.report.table import latex_document, latex_text
 from avlearn.store import paths
 from avlearn.studies.catalogue import PAGES
 
@@ -9,12 +9,7 @@ from avlearn.studies.catalogue import PAGES
 def main(dataset: str, page: str) -> None:
     paper, studies = PAGES[page]
     markdown = [f"# {dataset}: the studies of {paper}\n"]
-    latex = [
-        r"\documentclass{article}",
-        r"\usepackage[T1]{fontenc}",
-        r"\usepackage{booktabs,graphicx,longtable}",
-        r"\begin{document}",
-    ]
+    latex = []
     for name, entry in studies.items():
         stem = f"{dataset}_{name}"
         if entry.kind == "table":
@@ -28,4 +23,4 @@ def main(dataset: str, page: str) -> None:
             )
     overview, document = paths.study_pages(dataset, page)
     write_text(overview, "\n".join(markdown))
-    write_text(document, "\n".join([*latex, r"\end{document}", ""]))
+    write_text(document, latex_document(latex))

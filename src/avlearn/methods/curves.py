@@ -1,7 +1,7 @@
 """Training curves, for `tensorboard --logdir logs/tensorboard`."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def curves(folder: Path) -> Iterator[Callable[[str, float, int], None]]:
+def curves(folder: Path, hidden: Collection[str] = ()) -> Iterator[Callable[[str, float, int], None]]:
     """A function that records a curve's value at a step, and shows it at once."""
     try:
         require("tensorboard")
@@ -25,7 +25,8 @@ def curves(folder: Path) -> Iterator[Callable[[str, float, int], None]]:
     with closing(Writer(str(folder))) as writer:
 
         def record(name: str, value: float, step: int) -> None:
-            writer.add_scalar(name, value, step)
-            writer.flush()
+            if name not in hidden:
+                writer.add_scalar(name, value, step)
+                writer.flush()
 
         yield record

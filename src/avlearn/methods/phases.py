@@ -148,4 +148,4 @@ def _save_phase(learner: Learner[Any], data: LabelledView, seen: list[str], seco
         files = {WEIGHTS: weights, CARRIED: carried} | {PREDICTIONS[split]: each for split, each in predicted.items()}
         for name, tensors in files.items():
             write_bytes(scratch / name, save({key: tensor.contiguous() for key, tensor in tensors.items()}))
-    log.debug("phase %d: %.1f%% over %d classes, in %.1f s", record["phase"], accuracy["test"], len(seen), seconds)
+    log.debug("phase %d: trained over %d classes, in %.1f s", record["phase"], len(seen), seconds)

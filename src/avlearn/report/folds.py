@@ -9,6 +9,7 @@ from avlearn.report.metrics import plain
 from avlearn.report.results import FORMAT, METRICS, collect, compare, independent_units, load_runs
 from avlearn.report.summary import ACCURACIES, Results, label, number, score, span
 from avlearn.report.table import Table
+from avlearn.report.tuning import tuning_notes
 from avlearn.store.run import Comparison
 from avlearn.store.view import FeatureView
 from avlearn.units import unit_numbers
@@ -30,7 +31,7 @@ def _units(views: list[FeatureView]) -> np.ndarray:
 
 def average(dataset: str, folds: list[tuple[FeatureView, Comparison]]) -> Results:
     runs = [load_runs(view, comparison) for view, comparison in folds]
-    each = [collect(view, c.classes, own, c.settings["note"]) for (view, c), own in zip(folds, runs, strict=True)]
+    each = [collect(view, c, own) for (view, c), own in zip(folds, runs, strict=True)]
     kinds = {name: method for name, (method, _) in runs[0].items()}
     estimates = {
         metric: {
@@ -44,7 +45,7 @@ def average(dataset: str, folds: list[tuple[FeatureView, Comparison]]) -> Result
     }
     intervals, verdict = compare(estimates, kinds, _units([view for view, _ in folds]))
     methods: dict[str, Any] = {
-        name: {"method": method}
+        name: {"method": method, "title": each[0]["methods"][name]["title"]}
         | {metric: plain(np.mean([seed.value for seed in estimates[metric][name]])) for metric in METRICS}
         | intervals[name]
         | {f"{metric}_by_fold": [fold["methods"][name][metric] for fold in each] for metric in METRICS}
@@ -56,7 +57,7 @@ def average(dataset: str, folds: list[tuple[FeatureView, Comparison]]) -> Result
         **{key: each[0][key] for key in ("phases", "classes", "backbones", "versions")},
         "folds": [{key: fold[key] for key in ("dataset", "clips")} for fold in each],
         "seeds": folds[0][1].settings["seeds"],
-        "notes": list(dict.fromkeys(note for fold in each for note in fold["notes"])),
+        "notes": list(dict.fromkeys([*(note for fold in each for note in fold["notes"]), *tuning_notes(each)])),
         "methods": methods,
         **verdict,
     }

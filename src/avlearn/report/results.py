@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import combinations
 from pathlib import Path
+from statistics import stdev
 from typing import Any, Self
 
 import numpy as np
@@ -18,8 +19,9 @@ from avlearn.errors import UserError
 from avlearn.files import read_json
 from avlearn.report.intervals import Estimate, interval, paired_difference, winner
 from avlearn.report.metrics import PhaseOutcome, mean_accuracy, mean_over_runs, plain, run_metrics
+from avlearn.store.choice import Choice
 from avlearn.store.paths import PREDICTIONS
-from avlearn.store.run import Comparison
+from avlearn.store.run import About, Comparison
 from avlearn.store.view import FeatureView
 
 FORMAT = 1
@@ -68,12 +70,11 @@ def load_runs(view: FeatureView, comparison: Comparison) -> Runs:
 
 
 def load_results(view: FeatureView, comparison: Comparison) -> dict[str, Any]:
-    classes, settings, _, split = comparison
-    return collect(view, classes, load_runs(view, comparison), settings["note"], split) | {"settings": settings}
+    return collect(view, comparison, load_runs(view, comparison)) | {"settings": comparison.settings}
 
 
-def collect(view: FeatureView, classes: list[int], methods: Runs, note: str, split: str = "test") -> dict[str, Any]:
-    """`classes` counts those known after each phase."""
+def collect(view: FeatureView, comparison: Comparison, methods: Runs) -> dict[str, Any]:
+    classes, note, split, about = comparison.classes, comparison.settings["note"], comparison.split, comparison.about
     estimates = {
         metric: {name: [run.estimates[metric] for run in runs] for name, (_, runs) in methods.items()}
         for metric in METRICS
@@ -87,7 +88,10 @@ def collect(view: FeatureView, classes: list[int], methods: Runs, note: str, spl
         "clips": clip_counts(view),
         "classes": classes,
         "notes": [*filter(None, [note]), *_sound_caveat(view), *backbone_caveats(view)],
-        "methods": {name: _summary(method, runs) | intervals[name] for name, (method, runs) in methods.items()},
+        "methods": {
+            name: _summary(method, runs) | intervals[name] | _described((about or {}).get(name, About()))
+            for name, (method, runs) in methods.items()
+        },
         **verdict,
         "backbones": view.attrs["backbones"],
         "versions": versions(),
@@ -125,6 +129,7 @@ def versions() -> dict[str, str]:
 def _summary(method: str, runs: list[SavedRun]) -> dict[str, Any]:
     return {
         **plain(mean_over_runs([run.metrics for run in runs])),
+        **{f"{m}_sd": plain(stdev(run.metrics[m] for run in runs)) if len(runs) > 1 else None for m in METRICS},
         "method": method,
         "runs": [
             {
@@ -136,6 +141,11 @@ def _summary(method: str, runs: list[SavedRun]) -> dict[str, Any]:
             for run in runs
         ],
     }
+
+
+def _described(about: About) -> dict[str, Any]:
+    search = Choice.load(about.choice).model_dump(mode="json") if about.choice else None
+    return {"title": about.title, "backbones": about.backbones, "search": search}
 
 
 def _difference(first: list[Estimate], second: list[Estimate], units: np.ndarray) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 from avlearn.confidence import rounded_outwards
 from avlearn.config.methods.registry import UPPER_BOUNDS
 from avlearn.report.table import Bold, Table
+from avlearn.report.tuning import tuning_notes
 
 Results = dict[str, Any]
 ACCURACIES = (
@@ -34,7 +35,8 @@ def score(results: Results, name: str, metric: str) -> str:
 
 
 def label(results: Results, name: str) -> str:
-    return f"{name} (upper bound)" if results["methods"][name]["method"] in UPPER_BOUNDS else name
+    method = results["methods"][name]
+    return (method.get("title") or name) + " (upper bound)" * (method["method"] in UPPER_BOUNDS)
 
 
 def reading_notes(results: Results, terms: str = ACCURACIES) -> list[str]:
@@ -47,7 +49,7 @@ def reading_notes(results: Results, terms: str = ACCURACIES) -> list[str]:
             "A figure is in bold only if it beats every other incremental method's on the same clips, beyond chance."
         )
     skipped = [f"Clips left out: {clips['skipped']}. {results['dataset']}_data.md says which and why."]
-    return [terms, basis, *(skipped if clips["skipped"] else []), *results["notes"]]
+    return [terms, basis, *(skipped if clips["skipped"] else []), *tuning_notes([results]), *results["notes"]]
 
 
 def summary_table(results: Results) -> Table:

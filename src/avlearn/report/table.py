@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ from avlearn.files import write_text
 
 ROWS_ON_A_PAGE, NOTE_WIDTH = 36, 100
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+FIGURE = re.compile(rf"{NUMBER.pattern}( ± .*| \(.* to .*\))?")
 LATEX = {
+    "±": r"$\pm$",
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # special at the start of a row
     "\\": r"\textbackslash{}",
@@ -38,19 +41,29 @@ def latex_text(cell: str) -> str:
     return f"\\textbf{{{escaped}}}" if isinstance(cell, Bold) else escaped
 
 
+def latex_document(body: list[str]) -> str:
+    packages = [r"\usepackage[T1]{fontenc}", r"\usepackage{booktabs,graphicx,longtable}"]
+    return "\n".join([r"\documentclass{article}", *packages, r"\begin{document}", *body, r"\end{document}", ""])
+
+
 @dataclass
 class Table:
     title: str
     header: list[str]
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)  # for each column, a heading that it shares with its neighbours
+
+    @property
+    def full_header(self) -> list[str]:
+        return [f"{group}: {name}" if group else name for name, group in zip_longest(self.header, self.groups)]
 
     @cached_property
     def numeric_columns(self) -> set[int]:
-        return {k for k in range(len(self.header)) if all(NUMBER.fullmatch(row[k]) for row in self.rows if row[k])}
+        return {k for k in range(len(self.header)) if all(FIGURE.fullmatch(row[k]) for row in self.rows if row[k])}
 
     def _grid(self, text: Callable[[str], str], style: str, **options: Any) -> str:
-        cells, header = [[text(cell) for cell in row] for row in self.rows], [text(cell) for cell in self.header]
+        cells, header = [[text(cell) for cell in row] for row in self.rows], [text(cell) for cell in self.full_header]
         sides = ["right" if column in self.numeric_columns else "left" for column in range(len(header))]
         return str(
             tabulate.tabulate(cells, header, style, disable_numparse=True, colalign=sides if cells else None, **options)
@@ -80,7 +93,7 @@ class Table:
             return f"'{cell}" if is_formula else cell
 
         buffer = io.StringIO()
-        csv.writer(buffer, lineterminator="\n").writerows(map(text, row) for row in [self.header, *self.rows])
+        csv.writer(buffer, lineterminator="\n").writerows(map(text, row) for row in [self.full_header, *self.rows])
         return buffer.getvalue()
 
     def latex(self) -> str:
@@ -91,7 +104,10 @@ class Table:
 
         columns = "".join("r" if column in self.numeric_columns else "l" for column in range(len(self.header)))
         caption = f"\\caption{{{latex_text(' '.join([f'{self.title}.', *self.notes]))}}}"
-        head, body = [r"\toprule", line(self.header), r"\midrule"], [*map(line, self.rows), r"\bottomrule"]
+        head, body = (
+            [r"\toprule", *self._latex_groups(), line(self.header), r"\midrule"],
+            [*map(line, self.rows), r"\bottomrule"],
+        )
         if len(self.rows) > ROWS_ON_A_PAGE:
             start = [r"{\scriptsize\setlength{\tabcolsep}{2pt}", f"\\begin{{longtable}}{{{columns}}}", caption + r" \\"]
             lines = [*start, *head, r"\endfirsthead", *head, r"\endhead", *body, r"\end{longtable}}"]
@@ -100,6 +116,15 @@ class Table:
             tabular = [f"\\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}}"]
             lines = [r"\begin{table}[htbp]", r"\centering", caption, r"\smallskip", fit, *tabular, r"\end{table}"]
         return "\n".join(lines) + "\n"
+
+    def _latex_groups(self) -> list[str]:
+        cells, rules, first = [], [], 1
+        for group, columns in groupby(self.groups):
+            count = len(list(columns))
+            cells.append(f"\\multicolumn{{{count}}}{{c}}{{{latex_text(group)}}}")
+            rules += [f"\\cmidrule(lr){{{first}-{first + count - 1}}}"] if group else []
+            first += count
+        return [" & ".join(cells) + r" \\", " ".join(rules)] if cells else []
 
     def save(self, files: list[Path]) -> None:
         writers = {".md": self.markdown, ".csv": self.csv, ".tex": self.latex}

@@ -7,6 +7,7 @@ STORE = Path("store")
 FINGERPRINTS = STORE / "fingerprints"
 REPORT = Path("results", "report.html")
 REPORT_FRAMES = Path("results", "report_frames")
+COMPARISON, RUN_LIST = Path("results", "comparison.tex"), Path("results", "runs.csv")
 PREDICTIONS = {"val": "val_predictions.safetensors", "test": "predictions.safetensors"}  # in a phase's folder
 STATE = Path(".snakemake", "avlearn")
 # Snakemake takes an output that it has no record of to be up to date. This file is lost with those records,
@@ -77,6 +78,10 @@ def curves(run_folder: Path, method: str) -> Path:
 def trained(run_folder: Path, phase: int | str) -> Path:
     """The marker of a run that has reached `phase`."""
     return run_folder / f"phase{phase}.done"
+
+
+def choice(dataset: str, increments: int | str, method: str, digest: str) -> Path:
+    return STORE / "choices" / dataset / f"{increments}phase" / method / f"{digest}.json"
 
 
 def model(dataset: str, increments: int | str, method: str) -> Path:

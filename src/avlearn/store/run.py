@@ -52,6 +52,14 @@ class Run(BaseModel):
         return self.folder / f"phase{phase}"
 
 
+class About(BaseModel):
+    """What a table says of a row, beyond its runs."""
+
+    title: str | None = None
+    backbones: list[str] = []  # the names of those that it reads
+    choice: Path | None = None  # the record of its search
+
+
 class Comparison(NamedTuple):
     """The runs behind one table of results."""
 
@@ -59,3 +67,4 @@ class Comparison(NamedTuple):
     settings: dict[str, Any]  # the dataset's
     rows: list[tuple[str, str, list[tuple[str, str | None]]]]  # a name, its method, and each seed's run and base folder
     split: Literal["val", "test"] = "test"  # the clips that the runs are measured on
+    about: dict[str, About] | None = None  # by name

@@ -29,7 +29,7 @@ from avlearn.store.batch import FACTS
 from avlearn.store.reader import BatchReader
 from avlearn.units import unit_numbers
 
-BLOCK_VALUES = 1 << 24
+BLOCK_VALUES, HELD_BYTES = 1 << 24, 1 << 30
 
 
 class Variable(NamedTuple):
@@ -99,6 +99,7 @@ class FeatureView:
     def __init__(self, path: Path) -> None:
         self._group = open_group(path)
         self.attrs: dict[str, Any] = dict(self._group.attrs)
+        self._held: dict[str, np.ndarray] = {}
         self.labels, self.splits = self.column("label"), self.column("split")
 
     def column(self, name: str) -> np.ndarray:
@@ -118,7 +119,15 @@ class FeatureView:
         return np.flatnonzero((self.splits == split) & [label in wanted for label in self.labels.tolist()])
 
     def read(self, name: str, rows: np.ndarray) -> np.ndarray:
-        return read_rows(array(self._group, name), rows)
+        return self._held[name][rows] if name in self._held else read_rows(array(self._group, name), rows)
+
+    def hold(self, backbone_ids: list[str]) -> None:
+        """Keep these backbones' features in memory, as far as `HELD_BYTES` allows."""
+        for name, backbone in self.attrs["backbones"].items():
+            if backbone["id"] in backbone_ids and name not in self._held:
+                stored = array(self._group, name)
+                if stored.nbytes + sum(held.nbytes for held in self._held.values()) <= HELD_BYTES:
+                    self._held[name] = read_rows(stored)
 
     def timelines(self, name: str, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Each row's [steps, width], read in blocks."""

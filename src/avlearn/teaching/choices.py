@@ -5,6 +5,7 @@ from typing import Any
 
 from avlearn.config.methods import MethodSettings, ReplaySettings
 from avlearn.config.methods.registry import METHODS
+from avlearn.config.plugins import is_plugin, method_class, settings_class
 from avlearn.config.schema import Compute, Config
 from avlearn.errors import UserError, unknown
 from avlearn.extractors.backbone import Backbone, backbones_for
@@ -16,6 +17,10 @@ TEACHABLE = [
     for name, (_, schema) in METHODS.items()
     if name == "ridge" or (issubclass(schema, ReplaySettings) and not schema.increments_train_cnn)
 ]
+
+
+def _is_teachable(method: str) -> bool:
+    return not method_class(method).sees_all_clips if is_plugin(method) else method in TEACHABLE
 
 
 def keeps_no_exemplars(settings: MethodSettings) -> bool:
@@ -33,28 +38,33 @@ class Choices:
     seed: int | None
 
     def for_new_model(self, compute: Compute) -> tuple[str, MethodSettings, list[Backbone]]:
-        if (method := self.method or "ridge") not in TEACHABLE:
-            if method in METHODS:
+        if not _is_teachable(method := self.method or "ridge"):
+            if method in METHODS or is_plugin(method):
                 raise UserError(f"{method} is for experiments only. Choose from: {', '.join(TEACHABLE)}.")
             raise unknown("method", method, TEACHABLE)
-        config, schema = Config.parse({"features": self.features}), METHODS[method][1]
+        config, schema = Config.parse({"features": self.features}), settings_class(method)
         # The three-stream methods keep no exemplars in experiments, but a model in use must not forget.
-        exemplars = {"exemplars_per_class": config.exemplars_per_class} if keeps_no_exemplars(schema()) else {}
+        exemplars = (
+            {"exemplars_per_class": config.exemplars_per_class} if keeps_no_exemplars(schema.model_construct()) else {}
+        )
         settings = schema.parse(exemplars | (self.settings or {}), "settings")
         if settings.needs_activations:
             raise UserError("`train_cnn` is for the workflow, which stores what enters the backbones' last layers.")
+        if getattr(settings, "keep_epoch", "last") != "last":
+            raise UserError("`keep_epoch` is for the workflow, as a lesson has no validation clips.")
         backbones = [resolve(choice, stream, compute.weights_folder) for stream, choice in config.features.choices()]
         return method, settings, backbones_for(settings, backbones)
 
     def kept_from(self, old: Model) -> tuple[str, MethodSettings, list[Backbone]]:
         """Repeating the old model's choices is fine; changing them would need the old videos."""
         learner, method, backbones = old.learner, old.description.method, old.description.backbones
-        if method not in TEACHABLE:
+        if learner.sees_all_clips or not (is_plugin(method) or method in TEACHABLE):
             raise UserError(f"This model was made by {method}, which is for experiments only.")
         named = {choice.name(stream) for stream, choice in Config.parse({"features": self.features}).features.choices()}
         kept = learner.settings.model_dump()
         for what, changed in {
-            f"method ({method})": self.method not in (None, method),
+            f"method ({method})": self.method not in (None, method)
+            and not (is_plugin(method) and is_plugin(self.method or "")),
             "features": self.features is not None and not named >= {backbone.name for backbone in backbones},
             "settings": type(learner.settings).parse(kept | (self.settings or {}), "settings").model_dump() != kept,
             "seed": self.seed not in (None, learner.seed),

@@ -24,6 +24,7 @@ from avlearn.teaching.choices import Choices, keeps_no_exemplars
 from avlearn.teaching.lesson import Lesson
 from avlearn.teaching.model import Description, Model, as_clips, with_clips
 from avlearn.teaching.model_file import replacing, version_of
+from avlearn.teaching.own_code import method_record
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,8 @@ def learn(
         output: The file to save the model to, if it is to be saved.
         start_from: A model to add to, or its file. It keeps its method, features, settings and seed, and learns only
             the clips that it has not been taught. A `Model` that is given here is copied, and stays unchanged.
-        method: `ridge` (the default), or a method that keeps exemplars, such as `had`.
+        method: `ridge` (the default), a method that keeps exemplars, such as `had`, or your own as `file.py:Class`.
+            Your own must be named again whenever `start_from` is a file.
         features: A preset of backbones (`light` by default), or backbones by stream as in the config.
         settings: The method's settings, such as `{"epochs": 20}`.
         memory: How many exemplars to keep in all. The default is 10 for each class.
@@ -71,7 +73,7 @@ def learn(
         if output is not None:
             _check_output(Path(output), overwrite or continues)
         version = version_of(source) if source and continues else None
-        old = Model.load(source, chosen_device) if source else copy.deepcopy(start_from)
+        old = Model.load(source, chosen_device, method) if source else copy.deepcopy(start_from)
         assert old is None or isinstance(old, Model)
         with CachedExtraction(compute, threads) as extraction:
             model, summary = _teach(old, Path(folder), choices, compute, extraction)
@@ -141,7 +143,7 @@ def _teach(
 
     seconds = [record["seconds"] for record in records]
     description = Description(
-        method=method,
+        **(before.model_dump(include={"method", "code"}) if before else method_record(method)),
         classes=classes,
         backbones=backbones,
         precisions={b.id: sorted({*precisions.get(b.id, []), *extraction.precisions[b.id]}) for b in backbones},

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from pydantic import BaseModel, PositiveInt, TypeAdapter, ValidationError
 
-from avlearn.config.methods.registry import METHODS
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone
 from avlearn.files import PathLike
@@ -20,6 +19,7 @@ from avlearn.methods.registry import create_learner
 from avlearn.models.clips import Clips, FeatureStream, nest, unnest
 from avlearn.teaching.inputs import Inputs
 from avlearn.teaching.model_file import read_model, write_model
+from avlearn.teaching.own_code import code_for
 
 CPU = torch.device("cpu")
 Taught = dict[str, list[str]]  # by label, the clips that a model has learnt
@@ -51,6 +51,7 @@ class Description(Inputs):
     classes: list[str]  # in the order of learning
     memory: PositiveInt | None  # exemplars in all; None for a number that grows with the classes
     lessons: int = 0  # from `learn`, as opposed to the workflow
+    code: str | None = None  # for a user's method, a digest of its file
 
 
 class _Header(BaseModel):
@@ -103,16 +104,17 @@ class Model:
         write_model(path, "classifier", header, arrays)
 
     @classmethod
-    def load(cls, path: PathLike, device: torch.device = CPU) -> Self:
-        """Read a model's file, without running any code from it. Raises `UserError` if it is not a valid model."""
+    def load(cls, path: PathLike, device: torch.device = CPU, method: str | None = None) -> Self:
+        """Read a model's file, without running any code from it. Raises `UserError` if it is not a valid model.
+
+        A model of your own method opens only if `method` names its code, as `file.py:Class` or `module:Class`.
+        """
         text, arrays = read_model(path, "classifier")
         tensors = {name: torch.from_numpy(values) for name, values in arrays.items()}
         try:
             header = _Header.model_validate_json(text)
-            method = header.description.method
-            if method not in METHODS:  # anything else would be imported
-                raise UserError(f"{path} was made by the method '{method}', which this release of avlearn lacks.")
-            learner = create_learner(method, header.settings, header.streams, header.seed, device)
+            code = code_for(path, header.description.method, header.description.code, method)
+            learner = create_learner(code, header.settings, header.streams, header.seed, device)
             learner.phase = header.phase
             learner.restore(unnest("weights", tensors), unnest("carried", tensors))
             taught = TypeAdapter(Taught).validate_json(arrays["taught"].tobytes()) if "taught" in arrays else {}

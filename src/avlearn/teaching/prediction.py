@@ -60,6 +60,7 @@ def predict(
     *,
     window: float | None = None,
     threshold: float | None = None,
+    method: str | None = None,
     device: str = "auto",
     threads: int | None = None,
     weights_dir: PathLike = "weights",
@@ -75,6 +76,7 @@ def predict(
         videos: One or more videos, folders of frames, folders of either, or clip tables.
         window: The length of a window in seconds, in place of the usual one. With 0, every video is kept whole.
         threshold: For a detector, the lowest probability that counts as finding its label.
+        method: For the file of a model of your own method, its code, as `file.py:Class` or `module:Class`.
         device: `auto`, `cpu` or `cuda`.
         threads: How many cores to use. The default is all of them.
         weights_dir: A folder that is searched for the backbones' weights before anything is downloaded.
@@ -85,7 +87,7 @@ def predict(
     if window and not MIN_WINDOW_SECONDS <= window < math.inf:
         raise UserError(f"A window is at least {MIN_WINDOW_SECONDS:g} s long, or 0 for whole videos.")
     compute = Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
-    loaded = load_model(model) if isinstance(model, str | os.PathLike) else model
+    loaded = load_model(model, method) if isinstance(model, str | os.PathLike) else model
     if threshold is not None and (isinstance(loaded, Model) or not 0 <= threshold <= 1):
         raise UserError("A threshold is a probability between 0 and 1, and is for detectors only.")
     for backbone in loaded.description.backbones:
@@ -105,9 +107,9 @@ def predict(
     return predictions()
 
 
-def load_model(path: PathLike) -> "Model | Detector":
+def load_model(path: PathLike, method: str | None = None) -> "Model | Detector":
     if model_kind(path) != "detector":
-        return Model.load(path)
+        return Model.load(path, method=method)
     from avlearn.teaching.detector import Detector  # scikit-learn takes a second to import
 
     return Detector.load(path)

@@ -1,6 +1,7 @@
 """What the workflow would do for a dataset, and why. Unlike a dry run, this sees past the plan."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -39,15 +40,15 @@ def status(datasets: list[str], overrides: dict[str, Any]) -> Iterator[str]:
 
 
 def _dataset(project: Project, dataset: str) -> Iterator[str]:
-    settings, cache = project.dataset(dataset), paths.hash_cache(dataset)
+    settings, hashes = project.dataset(dataset), paths.hash_cache(dataset)
     stamps = list_dataset(settings.files()).stamps
     is_probed = settings.npy or paths.FINGERPRINTS.exists()
-    unread = unhashed(settings.folder.resolve(), stamps, cache) if is_probed else set(stamps)
+    unread = unhashed(settings.folder.resolve(), stamps, hashes) if is_probed else set(stamps)
     if (size := sum(stamps[path][0] for path in unread)) > HASHED_BYTES:
         yield f"clips: {len(unread)} of {len(stamps)} files ({size / 1e9:.1f} GB) are new or touched, and must be read."
         yield f"What else is pending shows after `snakemake --cores 8 {paths.index(dataset)}`."
         return
-    table = build_index(settings.files(), cache, threads=4, probes=paths.FINGERPRINTS)
+    table = build_index(settings.files(), hashes, threads=4, probes=paths.FINGERPRINTS)
     yield f"clips: {len(table.clips)}, and {len(table.left_out)} left out. {_clip_changes(dataset, table)}"
 
     backbones, unfetched = imported_backbones(table, settings.imported), False
@@ -66,7 +67,16 @@ def _dataset(project: Project, dataset: str) -> Iterator[str]:
         return
 
     plan = Plan.without_batches("features", table.clips, backbones)
-    foreseen = Project(project.config, lambda dataset: plan)
+
+    @cache
+    def plan_of(name: str) -> Plan:
+        """A search may ask for the same clips in another split."""
+        if name == dataset:
+            return plan
+        clips = build_index(project.dataset(name).files(), hashes, threads=4, probes=paths.FINGERPRINTS).clips
+        return Plan.without_batches("features", clips, backbones)
+
+    foreseen = Project(project.config, plan_of)
     if settings.positive:
         cues = Cues(foreseen, dataset).files()
         yield from (f"{name}: {'done' if file.exists() else 'pending'}" for name, file in cues.items())

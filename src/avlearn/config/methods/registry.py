@@ -47,6 +47,13 @@ METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "podnet": ("avlearn.methods.podnet:PODNet", three_stream.PODNetSettings),
     "tcd": ("avlearn.methods.tcd:TCD", three_stream.TCDSettings),
 }
+# How papers write them. A method that is not here goes by its name.
+TITLES = {
+    **{name: name.upper() for name in ("lucir", "il2m", "der", "ccil", "cscct", "wa", "had", "ncm", "ucir", "tcd")},
+    **{"finetune": "Fine-tuning", "replay": "Replay", "icarl": "iCaRL", "lwf": "LwF", "ssil": "SS-IL"},
+    **{"derpp": "DER++", "avcil_temporal": "AV-CIL (temporal)", "fecam": "FeCAM", "ranpac": "RanPAC"},
+    **{"ridge": "Ridge", "joint": "Joint", "podnet": "PODNet"},
+}
 UPPER_BOUNDS = ("joint", "three_stream_static")
 
 

@@ -15,6 +15,7 @@ from avlearn.report.page.verdict import METRICS, lead, protocol_verdict, rivals
 from avlearn.report.page.words import ABOUT_METHODS, PAIRED
 from avlearn.report.results import load_outcome
 from avlearn.report.summary import Results, label, number, span
+from avlearn.report.tuning import tuning_notes
 from avlearn.store.view import FeatureView
 
 MISTAKES = 12
@@ -128,7 +129,12 @@ def _scores(results: Results) -> Grid:
         else f"It allows for the choice of test clips and for the {seeds} seeds, of which each figure is the mean."
     )
     note = f"The range under a figure is its 95% interval, where the true value plausibly lies. {basis}"
-    return Grid("Scores", COLUMNS, rows, [f"{note} A seed fixes the random choices of one training run."])
+    return Grid(
+        "Scores",
+        COLUMNS,
+        rows,
+        [f"{note} A seed fixes the random choices of one training run.", *tuning_notes([results])],
+    )
 
 
 def _differences(results: Results) -> Grid:

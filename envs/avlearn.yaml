@@ -19,6 +19,7 @@ dependencies:
       - platformdirs==4.16.0
       - plotly==7.3.0
       - pydantic==2.14.4
+      - pyfive==1.3.1
       - PyYAML==6.0.5
       - rarfile==4.5
       - requests==2.34.2

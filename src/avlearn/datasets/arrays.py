@@ -1,4 +1,4 @@
-"""Datasets given as folders of per-clip `.npy` features: matching clips to files, and reading one."""
+"""Datasets given as features, in folders of `.npy` files or in archives: matching clips to files, and reading one."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -7,28 +7,36 @@ from tokenize import TokenError
 import numpy as np
 
 from avlearn.config.schema import DatasetFiles
+from avlearn.datasets.archives import MAX_VALUES, find_member, list_members, member_path, split_at_archive
 from avlearn.datasets.clip import Clip
-from avlearn.datasets.videos import ARRAYS, COMMON_VIDEOS, VIDEOS, find_videos, scan, stem
+from avlearn.datasets.videos import ARRAYS, COMMON_VIDEOS, VIDEOS, Found, scan, stem
 from avlearn.errors import UserError
 from avlearn.media.grid import SNIPPETS, Unreadable
 
-MAX_VALUES = 1 << 28
 SAMPLED_FILES = 25
 
 
 def clip_files(files: DatasetFiles) -> list[str]:
     """The files that a published list can refer to: one for each video, or those of the first `npy` folder."""
     if files.npy:
-        return find_videos(array_folder(files, files.array_folders[0][1]), ARRAYS)
+        return find_arrays(files, files.array_folders[0][1]).clips
     found = scan(files.folder)
     found.prefer_videos(lambda path: "", VIDEOS - COMMON_VIDEOS)
     return found.clips
 
 
 def array_folder(files: DatasetFiles, folder: str) -> Path:
-    if not (path := files.folder / Path(folder).expanduser()).is_dir():
-        raise UserError(f"The folder {path} does not exist. It should hold a .npy file for each clip.")
-    return path
+    return files.folder / Path(folder).expanduser()
+
+
+def find_arrays(files: DatasetFiles, folder: str) -> Found:
+    if archive := split_at_archive(str(path := array_folder(files, folder))):
+        return Found(list_members(*archive))
+    if path.is_file():
+        raise UserError(f"{path} is not a folder of .npy files, and its name does not end in .npz, .h5 or .hdf5.")
+    if not path.is_dir():
+        raise UserError(f"{path} does not exist. It should hold a .npy file for each clip, or be a .npz or HDF5 file.")
+    return scan(path, ARRAYS)
 
 
 def match_arrays(files: DatasetFiles, clips: list[Clip]) -> dict[str, list[str]]:
@@ -39,20 +47,23 @@ def match_arrays(files: DatasetFiles, clips: list[Clip]) -> dict[str, list[str]]
     namesakes = Counter(map(stem, matched))
     for _, folder in files.array_folders:
         by_stem, prefix = defaultdict(list), Path(folder).expanduser()
-        for path in find_videos(array_folder(files, folder), ARRAYS):
+        place = member_path if split_at_archive(str(array_folder(files, folder))) else "{}/{}".format
+        for path in find_arrays(files, folder).clips:
             by_stem[stem(path)].append(path)
         by_place = {(path.rpartition("/")[0], name): path for name, paths in by_stem.items() for path in paths}
         for path, found in matched.items():
             name = stem(path)
             only = by_stem[name][0] if len(by_stem[name]) == namesakes[name] == 1 else f"{path}.npy"
-            found.append(f"{prefix}/{by_place.get((path.rpartition('/')[0], name), only)}")
+            found.append(place(str(prefix), by_place.get((path.rpartition("/")[0], name), only)))
     return matched
 
 
 def open_array(path: str) -> np.ndarray:
     """[steps, width], not yet read. Nothing is unpickled."""
     try:
-        values = np.lib.format.open_memmap(path, "r")
+        values = member[2]() if (member := find_member(path)) else np.lib.format.open_memmap(path, "r")
+    except UserError:
+        raise
     except (ValueError, SyntaxError, OverflowError, TokenError) as error:
         raise Unreadable(f"{Path(path).name} is not a whole array of numbers ({error})") from None
     steps = np.atleast_2d(values.squeeze())

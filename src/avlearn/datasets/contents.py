@@ -1,15 +1,23 @@
 """Digests of a dataset's files, read once for as long as their size and time stay the same."""
 
+import hashlib
+import io
+import os
 import stat
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from avlearn.datasets.archives import find_member
 from avlearn.datasets.listing import Stamp, frame_stamps
 from avlearn.files import read_json, write_json
 from avlearn.hashing import derive_seed, digest, file_sha256
+from avlearn.media.grid import Unreadable
 from avlearn.progress import progress
 from avlearn.threads import map_ahead, thread_pool
 
@@ -38,6 +46,15 @@ def _frames_digest(folder: Path) -> str:
     return digest("frames", [file_sha256(folder / name) for name in frame_stamps(folder)])
 
 
+def _member_digest(path: str, read: Callable[[], np.ndarray]) -> str:
+    """That of the `.npy` file which it would be. One that cannot be read is reported when it is imported."""
+    try:
+        np.save(file := io.BytesIO(), read())
+    except Unreadable as reason:
+        return digest(path, str(reason))
+    return hashlib.sha256(file.getbuffer()).hexdigest()
+
+
 def unhashed(root: Path, stamps: dict[str, Stamp], cache: Path) -> set[str]:
     return stamps.keys() - _known(root, stamps, cache).keys()
 
@@ -62,7 +79,8 @@ def hash_files(
         for path in paths:
             with suppress(PermissionError):
                 read = _frames_digest if stat.S_ISDIR(stamps[path][2]) else file_sha256
-                found.append((path, read(root / path)))
+                member = find_member(os.path.join(root, path))  # noqa: PTH118 (a Path would drop its double slash)
+                found.append((path, _member_digest(path, member[2]) if member else read(root / path)))
         return found
 
     def save() -> float:

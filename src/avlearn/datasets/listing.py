@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from avlearn.config.schema import DatasetFiles
+from avlearn.datasets.archives import find_member
 from avlearn.datasets.arrays import match_arrays
 from avlearn.datasets.clip import Clip, printable
 from avlearn.datasets.layouts import survey
@@ -28,6 +29,8 @@ def stamp(path: str | os.PathLike[str]) -> Stamp | None:
     try:
         status = os.stat(path)  # noqa: PTH116 (a Path per file doubles the time of a large listing)
     except OSError as error:
+        if error.errno == errno.ENOTDIR and (member := find_member(os.fspath(path))) and (whole := stamp(member[0])):
+            return (-(-whole[0] // member[1]), *whole[1:])  # its share of the archive's size
         if error.errno in ABSENT:
             return None
         raise

@@ -43,7 +43,7 @@ _UCF101_LISTS_COPY = (
     "https://huggingface.co/datasets/quchenyuan/UCF101-ZIP/resolve/main/UCF101TrainTestSplits-RecognitionTask.zip"
 )
 REMOTES = {
-    **dict.fromkeys(["kinetics400", "avk100", "avk200", "avk400"], _KINETICS400),
+    **dict.fromkeys(["kinetics400", "avk100", "avk200", "avk400", "ks_ci"], _KINETICS400),
     "extra_avk": _kinetics(600, "txt", by_class=True),
     # The checksums are those that TensorFlow Datasets records for the official files.
     "ucf101": [

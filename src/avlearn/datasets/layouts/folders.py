@@ -5,12 +5,12 @@ from collections.abc import Collection
 from pathlib import Path
 
 from avlearn.config.schema import DatasetFiles
-from avlearn.datasets.arrays import array_folder
+from avlearn.datasets.arrays import array_folder, find_arrays
 from avlearn.datasets.clip import Clip
 from avlearn.datasets.layouts.levels import Levels, check_height, is_unlabelled, levels, split_folders
 from avlearn.datasets.split_names import settle_splits, split_kind
 from avlearn.datasets.survey import Survey
-from avlearn.datasets.videos import ARRAYS, NEVER_FRAMES, VIDEOS, Found, scan
+from avlearn.datasets.videos import NEVER_FRAMES, Found, scan
 from avlearn.errors import UserError
 
 # Folders that come with a dataset, and are no class if they hold no clip.
@@ -26,7 +26,7 @@ def survey(files: DatasetFiles, known: Collection[str] = ()) -> Survey:
     if not files.folder.is_dir():
         raise UserError(f"The folder {files.folder} does not exist. It should hold a folder of videos per class.")
     root = array_folder(files, files.array_folders[0][1]) if files.npy else files.folder
-    found = scan(root, ARRAYS if files.npy else VIDEOS)
+    found = find_arrays(files, files.array_folders[0][1]) if files.npy else scan(root)
     tops = levels(path.split("/", 2) for path in found.clips)
     splits = split_folders(root, tops)
     depth = 2 if splits else 1  # of a class's folder

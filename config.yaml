@@ -29,7 +29,7 @@
 # max_unreadable: 0.2
 
 # These datasets are built in, and are looked for under data/:
-# ave, avk100, avk200, avk400, extra_avk, kinetics400, ucf101, hmdb51 and mediaeval2015.
+# ave, avk100, avk200, avk400, extra_avk, ave_ci, ks_ci, vs100_ci, kinetics400, ucf101, hmdb51 and mediaeval2015.
 # To use a copy elsewhere, write `avk100: {root: /path/to/kinetics}` here.
 datasets:
   # mine:
@@ -38,9 +38,9 @@ datasets:
   #   table: clips.csv      # for the table layout, under the root: path, label; optional split, group, start, end
   #   annotations: null     # the folder of the official lists, if it is not under the root
   #   fold: 1               # which official split of ucf101 or hmdb51
-  #   classes: null         # use a seeded choice of this many classes; null for all
+  #   classes: null         # a list of the classes to use, or how many to take by a seeded choice; null for all
   #   clips_per_class: null # and of this many clips in each
-  #   npy: null             # features in place of videos, such as {audio: feats/vggish, image: feats/res152}
+  #   npy: null             # features in place of videos, such as {audio: feats/vggish, image: feats.h5/res152}
   #   split:                # used where the dataset gives none
   #     val: 0.0            # also taken from a given training side, if no validation clips are given
   #     test: 0.25
@@ -48,14 +48,17 @@ datasets:
   #     ignore_given: false
   #   base_classes: null    # classes in the first phase; null for about half
   #   phases: null          # how many phases follow it, unless a target says; null for up to 5
+  #   classes_per_phase: null   # in place of those two: one size for all phases, or a list of sizes
   #   memory: null          # how many old clips a method may keep in all; null for 10 a class
   #   class_order: 1993     # the order of learning: a seed, per_seed, or a list of every class
   #   positive: null        # a label to detect, in place of learning classes in phases
   #   note: ""              # shown with the results
+  #   title: null           # what the comparison of all datasets calls it
+  #   method_defaults: {}   # built-in methods' settings on this dataset, such as {had: {eta: 10}}
 
 # The network and its optimiser. Built-in datasets and three-stream methods have defaults of their own.
 training:
-  # network: attention      # attention, ts_lstm or chunked_lstm
+  # network: attention      # attention, sound_guided, ts_lstm or chunked_lstm
   # segments: 6             # how many parts the LSTM networks divide a clip into
   # head: cosine            # cosine, linear or proxies
   # head_init: class_means  # class_means, similar or random
@@ -68,6 +71,12 @@ training:
   # batch_size: 16
   # epochs: 10
   # min_steps: 30           # a phase with few clips gets more epochs, until it has this many steps
+  # optimizer: adam         # adam, adamw or sgd
+  # weight_decay: 0.0
+  # sgd_momentum: 0.9
+  # schedule: constant      # of the learning rate in each phase: constant, cosine, or steps
+  # milestones: [0.5, 0.75] # for steps: the shares of a phase's epochs after which the rate falls to a tenth
+  # keep_epoch: last        # or best, or best_on_new_classes, which go by validation clips
   # train_cnn: false        # train the last layers of the patch, focal and flow backbones in the base phase
   # cnn_learning_rate: 0.000005
 
@@ -85,6 +94,8 @@ detection:
 # A method's own settings (docs/methods.md), under its name or under a new name for `methods`:
 #   had: {eta: 10}
 #   had_no_noise: {method: had, noise: 0}
+# An entry may also have a title for tables, features of its own, and values to choose among on validation clips:
+#   had_tuned: {method: had, title: HAD (tuned), features: strong, search: {eta: [5, 25]}}
 variants:
 
 compute:

@@ -75,6 +75,23 @@ def features_for(output):
     return ancient(until_made(output, lambda w: paths.training_data(w.dataset)))
 
 
+def once_chosen(function):
+    """For an input or a parameter, which is the choice's file until that is made.
+
+    Snakemake asks nothing of a job that waits for a checkpoint, and so would keep the output of an earlier search.
+    """
+
+    def value(w):
+        try:
+            return function(w)
+        except IncompleteCheckpointException as waiting:
+            if not str(waiting.targetfile).startswith(str(paths.CHOICES)):
+                raise
+            return str(Path(waiting.targetfile))
+
+    return explained(value)
+
+
 def needs(function):
     def need(w):
         try:
@@ -133,7 +150,7 @@ def default_targets(w):
 
 def trained(inputs):
     """Inputs that are runs. It first says why any of them is trained again."""
-    return explained(lambda w: retraining.explain(w.dataset, int(w.increments), w.get("method")) or inputs(w))
+    return once_chosen(lambda w: retraining.explain(w.dataset, int(w.increments), w.get("method")) or inputs(w))
 
 
 def study_page_inputs(w):

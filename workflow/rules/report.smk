@@ -7,7 +7,7 @@ rule results:
         reported(paths.tables("{dataset}_{increments}phase"), "Tables"),
         reported(paths.figures("{dataset}_{increments}phase"), "Figures"),
     params:
-        job=explained(lambda w: experiments.results_job(w.dataset, int(w.increments))),
+        job=once_chosen(lambda w: experiments.results_job(w.dataset, int(w.increments))),
     log:
         "logs/results/{dataset}_{increments}phase.log",
     localrule: True
@@ -24,7 +24,7 @@ rule losses:
     output:
         reported(paths.figures("{dataset}_{increments}phase_losses"), "Figures"),
     params:
-        job=explained(lambda w: experiments.losses_job(w.dataset, int(w.increments))),
+        job=once_chosen(lambda w: experiments.losses_job(w.dataset, int(w.increments))),
     log:
         "logs/losses/{dataset}_{increments}phase.log",
     localrule: True
@@ -62,7 +62,7 @@ rule folds:
         paths.fold_results("{dataset}", "{increments}"),
         reported(paths.tables("{dataset}_{increments}phase_folds"), "Tables"),
     params:
-        job=explained(lambda w: experiments.folds_job(w.dataset, int(w.increments))),
+        job=once_chosen(lambda w: experiments.folds_job(w.dataset, int(w.increments))),
     log:
         "logs/folds/{dataset}_{increments}phase.log",
     localrule: True

@@ -13,7 +13,7 @@ rule study_table:
     wildcard_constraints:
         study="|".join(studies_of("table")),
     params:
-        job=explained(lambda w: experiments.study_job(w.dataset, w.study)),
+        job=once_chosen(lambda w: experiments.study_job(w.dataset, w.study)),
     log:
         "logs/study/{dataset}_{study}.log",
     localrule: True

@@ -64,7 +64,7 @@ rule phase:
     output:
         directory("phases/{dataset}_{increments}phase/{method}/seed{seed}/phase{phase}"),
     params:
-        source=explained(lambda w: str(named_run(w).phase_folder(int(w.phase)))),
+        source=once_chosen(lambda w: str(named_run(w).phase_folder(int(w.phase)))),
     log:
         "logs/phase/{dataset}_{increments}phase/{method}_seed{seed}_{phase}.log",
     localrule: True
@@ -82,7 +82,7 @@ rule model:
     output:
         paths.model("{dataset}", "{increments}", "{method}"),
     params:
-        job=explained(lambda w: experiments.model_job(w.dataset, int(w.increments), w.method)),
+        job=once_chosen(lambda w: experiments.model_job(w.dataset, int(w.increments), w.method)),
     log:
         "logs/model/{dataset}_{increments}phase/{method}.log",
     resources:

@@ -44,7 +44,12 @@ class Experiments:
         return list(self._config.datasets)
 
     def protocols(self, dataset: str) -> list[int]:
-        return default_increments(self._project.dataset(dataset), len(self._project.plan(dataset).classes))
+        settings = self._project.dataset(dataset)
+        # Snakemake does not come back to a job that it first meets after a checkpoint and that waits for another,
+        # which is up to date. So whoever lists the protocols waits for the plan that their searches need.
+        if any(self._config.variant(name).search for name in settings.methods):
+            self.training.with_validation(dataset)
+        return default_increments(settings, len(self._project.plan(dataset).classes))
 
     def protocols_in_use(self, dataset: str) -> list[int]:
         """The default ones, and any other that has results and still fits the classes."""

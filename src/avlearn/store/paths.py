@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 STORE = Path("store")
-FINGERPRINTS = STORE / "fingerprints"
+FINGERPRINTS, CHOICES = STORE / "fingerprints", STORE / "choices"
 REPORT = Path("results", "report.html")
 REPORT_FRAMES = Path("results", "report_frames")
 COMPARISON, RUN_LIST = Path("results", "comparison.tex"), Path("results", "runs.csv")
@@ -81,7 +81,7 @@ def trained(run_folder: Path, phase: int | str) -> Path:
 
 
 def choice(dataset: str, increments: int | str, method: str, digest: str) -> Path:
-    return STORE / "choices" / dataset / f"{increments}phase" / method / f"{digest}.json"
+    return CHOICES / dataset / f"{increments}phase" / method / f"{digest}.json"
 
 
 def model(dataset: str, increments: int | str, method: str) -> Path:

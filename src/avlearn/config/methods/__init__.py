@@ -9,6 +9,7 @@ from avlearn.config.section import Section
 
 Network = Literal["attention", "sound_guided", "ts_lstm", "chunked_lstm"]
 HeadKind = Literal["linear", "cosine", "proxies"]
+Share = Annotated[float, Field(gt=0, lt=1)]
 HeadInit = Literal["class_means", "similar", "random"]
 Rivals = Literal["all_classes", "new_classes"]  # those that a new clip's class competes with in a cross-entropy
 
@@ -49,7 +50,7 @@ class Training(MethodSettings):
     weight_decay: NonNegativeFloat = 0.0
     sgd_momentum: float = Field(default=0.9, ge=0, lt=1)
     schedule: Literal["constant", "cosine", "steps"] = "constant"
-    milestones: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.5, 0.75)  # of `steps`: shares of the epochs
+    milestones: list[Share] = Field(default_factory=lambda: [0.5, 0.75])  # of `steps`, as shares of the epochs
     keep_epoch: Literal["last", "best", "best_on_new_classes"] = "last"  # on validation clips
     train_cnn: bool = False  # whether the base phase trains the last layers of the patch, focal and flow backbones
     cnn_learning_rate: PositiveFloat = 5e-6

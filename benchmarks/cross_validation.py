@@ -7,6 +7,7 @@ Every combination of the listed values is tried. Each fold holds out whole group
 """
 
 import argparse
+import time
 import warnings
 from functools import cache, partial
 from pathlib import Path
@@ -130,6 +131,7 @@ def main():
         needs_activations = method in METHODS and METHODS[method][1].parse(settings).needs_activations
         used = [s for s in streams if needs_activations or not s.feeds]
         used = [s for s in used if view.attrs["backbones"][s.name]["stream"] in settings.get("streams", STREAMS)]
+        started = time.perf_counter()
         runs = [
             run_fold(view, used, method, settings, *fold, seed, arguments, bases) for seed, fold in enumerate(folds)
         ]
@@ -138,7 +140,10 @@ def main():
         calibration.add(torch.cat(scores), torch.cat(labels))
         loss = (calibration.sums[0] / calibration.sums[2]).min()
         figures = f"AIA {np.mean(aia):.1f}  FIA {np.mean(fia):.1f}  newest classes {np.mean(newest):5.1f}"
-        print(f"{figures}  log-loss {loss:.3f}  {method} {settings or ''}", flush=True)
+        print(
+            f"{figures}  log-loss {loss:.3f}  {time.perf_counter() - started:4.0f} s  {method} {settings or ''}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -51,13 +51,20 @@ def streams_for(method, **settings):
 def least_accuracy(method):
     """On eight separable classes: a method without a memory need only keep about its last two."""
     settings = METHODS[method][1]()
-    return 0.8 if method in ("ridge", *UPPER_BOUNDS) or getattr(settings, "exemplars_per_class", 0) != 0 else 0.2
+    return (
+        0.8
+        if method in ("ridge", "ncm", "fecam", "ranpac", *UPPER_BOUNDS)
+        or getattr(settings, "exemplars_per_class", 0) != 0
+        else 0.2
+    )
 
 
 def tiny_learner(method, seed=0, device="cpu", **settings):
     known = {key: value for key, value in TINY.items() if key in METHODS[method][1].model_fields}
     if issubclass(METHODS[method][1], StreamTraining):
         known["learning_rate"] = 0.02  # an LSTM is slower to start
+    if method == "ranpac":
+        known["random_features"] = 200
     if method == "three_stream":
         known["increment_epochs"] = 10
     learner = create_learner(method, known | settings, streams_for(method, **settings), seed, torch.device(device))

@@ -77,7 +77,7 @@ DEFINITIONS = {
 
 
 def test_every_method_has_a_literal_definition():
-    elsewhere = {*THREE_STREAM_DEFINITIONS, *SHIPPED, *RIVALS, "had", "ridge", "mean_replay"}
+    elsewhere = {*THREE_STREAM_DEFINITIONS, *SHIPPED, *RIVALS, "had", "ridge", "ncm", "fecam", "ranpac", "mean_replay"}
     assert set(METHODS) == {*DEFINITIONS, *elsewhere}
 
 

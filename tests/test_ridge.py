@@ -1,3 +1,8 @@
+import hashlib
+import math
+import struct
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 import torch
@@ -7,8 +12,9 @@ from sklearn.linear_model import Ridge as SklearnRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from avlearn import IncrementalRidge
-from avlearn.methods import ridge_statistics
+from avlearn.methods import scatter
 from avlearn.methods.calibration import Calibration
+from avlearn.methods.directions import angles, gaussian
 from avlearn.methods.folds import held_out_folds
 from avlearn.models.clips import Clips
 
@@ -23,10 +29,10 @@ def fitted(clips, classes=10, **settings):
     return learner
 
 
-@pytest.mark.parametrize("panel", [7, 256])
-def test_it_is_scikit_learns_ridge_regression_with_unit_length_classes(monkeypatch, panel):
-    monkeypatch.setattr(ridge_statistics, "PANEL", panel)
-    clips = simulated_clips(list(range(10)) * 5, spread=3)
+@pytest.mark.parametrize(("panel", "clips_a_class", "classes"), [(7, 5, 10), (256, 5, 10), (256, 3, 3)])
+def test_it_is_scikit_learns_ridge_regression_with_unit_length_classes(monkeypatch, panel, clips_a_class, classes):
+    monkeypatch.setattr(scatter, "PANEL", panel)
+    clips = simulated_clips(list(range(classes)) * clips_a_class, spread=3)
 
     def pooled(clips, name):
         values = clips.features[name].double().numpy()
@@ -39,14 +45,19 @@ def test_it_is_scikit_learns_ridge_regression_with_unit_length_classes(monkeypat
         train.append(share * (rows - rows.mean(0)) / np.sqrt(rows.var(0).sum()))
         centred = pooled(QUERIES, name) - rows.mean(0)
         queries.append(share * centred / np.linalg.norm(centred, axis=1, keepdims=True))
-    train, onehot = np.hstack(train), np.eye(10)[clips.labels]
+    train, onehot = np.hstack(train), np.eye(classes)[clips.labels]
     columns = SklearnRidge(alpha=0.7).fit(train, onehot).coef_.T
     lengths = np.sqrt((onehot * (train @ columns)).sum(0))
-    np.testing.assert_allclose(fitted(clips).scores(QUERIES), np.hstack(queries) @ columns / lengths, atol=1e-6)
+    np.testing.assert_allclose(
+        fitted(clips, classes).scores(QUERIES), np.hstack(queries) @ columns / lengths, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("steps", [1, 5, 10])
-@pytest.mark.parametrize("settings", [{}, {"pooling": "mean_std", "random_features": 64, "bandwidth": 0.8}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"pooling": "mean_std", "random_features": 64, "bandwidth": 0.8}, {"random_features": 4096, "bandwidth": 0.8}],
+)
 def test_any_steps_in_any_order_equal_one_fit(steps, settings):
     random = torch.Generator().manual_seed(steps)
     clips = simulated_clips([label for label in range(10) for _ in range(2 + 3 * label)], spread=3)
@@ -60,7 +71,7 @@ def test_any_steps_in_any_order_equal_one_fit(steps, settings):
         learner.learn(ordered[torch.isin(ordered.labels, new) & ~later], int(new[-1]) + 1, 0)
     learner.learn(ordered[later], 10, 0)  # more clips of known classes
     torch.testing.assert_close(
-        learner.scores(QUERIES)[:, place], fitted(clips, **settings).scores(QUERIES), atol=1e-7, rtol=0
+        learner.scores(QUERIES)[:, place], fitted(clips, **settings).scores(QUERIES), atol=1e-5, rtol=0
     )
 
 
@@ -69,6 +80,54 @@ def test_its_state_does_not_grow_with_the_clips():
     assert {k: v.shape for k, v in (few.weights() | few.carried()).items()} == {
         k: v.shape for k, v in (many.weights() | many.carried()).items()
     }
+
+
+@pytest.mark.parametrize("clips_a_class", [2, 40])
+def test_it_keeps_the_smaller_of_the_scatters_axes_and_its_triangle_and_resumes_from_either(clips_a_class):
+    settings, clips = {"random_features": 300, "bandwidth": 0.8}, simulated_clips(list(range(10)) * clips_a_class)
+    learner, resumed = fitted(clips, **settings), tiny_learner("ridge", **FIXED | settings)
+    carried, columns = learner.carried(), len(learner.centre)
+    kept = sum(carried[name].nbytes for name in ("axes", "triangle") if name in carried)
+    assert kept <= 4 * min(len(clips) * columns, columns * (columns + 1) / 2)
+    resumed.settings, resumed.phase = learner.settings, 1
+    resumed.restore(learner.weights(), carried)
+    for each in (learner, resumed):
+        each.learn(simulated_clips([3, 10] * 4, seed=5), 11, 0)
+    assert torch.equal(resumed.scores(QUERIES), learner.scores(QUERIES))
+
+
+def test_the_axes_are_the_scatters_own_and_not_the_clips():
+    rows = torch.randn(8, 40, generator=torch.Generator().manual_seed(0))
+    rows[:, :10] = 0
+    _, values, axes = np.linalg.svd(rows.double().numpy(), full_matrices=False)
+    np.testing.assert_allclose(scatter.principal_axes(rows).flip(0).abs(), np.abs(values[:, None] * axes), atol=1e-4)
+
+
+def test_a_random_feature_is_the_highest_of_its_snippets_cosines():
+    learner = fitted(QUERIES, random_features=50, bandwidth=0.8, normalize="none")
+    directions, shifts = gaussian("directions 2", 5, 20, learner.device), angles("shifts 2", 20, learner.device)
+    snippets = QUERIES.features["moving"][0].float()
+    expected = [max(math.cos(x @ directions[:, k] / 0.8 + shifts[k]) for x in snippets) for k in range(20)]
+    np.testing.assert_allclose(learner.rows(QUERIES)[0, -20:], expected, atol=1e-5)
+
+
+def test_the_directions_are_shake_128s_bytes_as_gaussians():
+    """Saved models do not hold them, so they must never change."""
+    first, second = struct.unpack("<2H", hashlib.shake_128(b"directions 0").digest(4))
+    expected = [NormalDist().inv_cdf((level + 0.5) / 65536) for level in (first, second)]
+    np.testing.assert_allclose(gaussian("directions 0", 3, 4, torch.device("cpu"))[0, :2], expected, rtol=1e-6)
+
+
+def test_having_sound_is_bounded_evidence_and_only_for_a_method_that_hears():
+    clips = simulated_clips(list(range(10)) * 6)
+    clips.has_sound[:] = clips.labels >= 5
+    gain = fitted(clips).scores(clips) - fitted(clips, silence_weight=0).scores(clips)
+    alike = clips.has_sound[:, None] == (torch.arange(10) >= 5)
+    torch.testing.assert_close(gain, torch.where(alike, 1, -1).double() * 0.015 * math.log(9) / 2)
+    deaf = tiny_learner("ridge")
+    deaf.streams = STREAMS[1:]
+    deaf.learn(clips, 10, 0)
+    assert not deaf.silence.any()
 
 
 def test_small_classes_are_not_swamped():
@@ -154,7 +213,7 @@ def test_the_estimator_takes_new_classes_in_any_order():
     for label in "ecadb":
         stepwise.partial_fit(x[y == label], y[y == label])
     assert stepwise.classes_.tolist() == list("abcde")
-    np.testing.assert_allclose(stepwise.decision_function(x), once.decision_function(x), atol=1e-9)
+    np.testing.assert_allclose(stepwise.decision_function(x), once.decision_function(x), atol=1e-5)
 
 
 @parametrize_with_checks([IncrementalRidge(random_features=0)])

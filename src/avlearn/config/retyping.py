@@ -18,7 +18,7 @@ TEXT_KEYS = {"method", *Features.model_fields} | {
     if takes(field.annotation, str)
 }
 LABEL_LISTS = ("class_order", "classes")  # a single value there is a number, not a label
-NAMING_KEYS = ("datasets", "variants", "stream_weights")  # what lies under them is named by the user
+NAMING_KEYS = ("datasets", "variants", "stream_weights", "bandwidth")  # what lies under them is named by the user
 KINDS = {"bool": "a truth value", "int": "a number", "float": "a number", "timestamp": "a date"}
 
 

@@ -1,55 +1,83 @@
 """Ridge regression, which keeps no exemplars. Any sequence of phases gives the same result as one fit on all clips."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, ClassVar
+
 import torch
 from torch import Tensor
 
-from avlearn.config.methods.ridge import RidgeSettings
-from avlearn.methods.learner import Learner, Tensors
-from avlearn.methods.ridge_design import Design
-from avlearn.methods.ridge_selection import choose_settings
-from avlearn.methods.ridge_statistics import Statistics, score
+from avlearn.config.methods.closed_form import RidgeSettings
+from avlearn.errors import UserError
+from avlearn.methods.closed_form import BLOCK_CLIPS, ClosedForm
+from avlearn.methods.learner import Tensors
+from avlearn.methods.ridge_design import Design, Format1Design, natural_bandwidths
+from avlearn.methods.ridge_solution import Moments, score, silence_evidence
+from avlearn.methods.scatter import Statistics
+from avlearn.methods.selection import HeldOut
 from avlearn.models.clips import Clips
 
-BLOCK_CLIPS = 1024
 
+class Ridge(ClosedForm[RidgeSettings]):
+    candidates: ClassVar[dict[str, list[Any]]] = {
+        "normalize": ["sqrt", "none"],
+        "pooling": ["mean"],  # the random features already take the highest of the snippets
+        "random_features": [4096, 0],
+        "penalty": [0.3, 0.1, 1.0, 4.0],
+        "silence_weight": [0.015],
+    }
 
-class Ridge(Learner[RidgeSettings]):
-    calibration_folds = 4
-    usual_sharpness = 10.0
+    def begin(self, clips: Clips) -> None:
+        settings, names = self.settings, [stream.name for stream in self.streams]
+        if isinstance(settings.bandwidth, dict) and settings.bandwidth.keys() != set(names):
+            raise UserError(f"bandwidth should be one number, or one for each of {', '.join(names)}.")
+        if settings.random_features and settings.bandwidth is None:
+            self.settings = settings.model_copy(update={"bandwidth": natural_bandwidths(clips, self.streams, settings)})
+        self.design = Design(self.streams, self.settings)
+        self.statistics = Statistics.empty(sum(block.width for block in self.design.blocks), self.device)
 
-    def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None:
-        if self.phase == 0:
-            self.settings = choose_settings(self.settings, clips, self.streams, self.seed)
-            self.design = Design(self.streams, self.settings, self.device)
-            self.statistics = Statistics.empty(sum(block.width for block in self.design.blocks), self.device)
-        for block in clips.blocks(BLOCK_CLIPS):
-            self.statistics.add(self.design.rows(block), block.labels, block.has_sound, classes)
-        moments = self.statistics.moments(self.design.blocks)
+    def rows(self, clips: Clips) -> Tensor:
+        return self.design.rows(clips)
+
+    def fit(self, blocks: Iterable[tuple[Tensor, Clips]], classes: int) -> None:
+        self.statistics = self.statistics.plus(blocks, classes)
+        moments = Moments(self.statistics, self.design.blocks)
         self.centre, self.head = moments.centre, moments.solve(self.design.blocks, self.settings.penalty or 0)
+        hears = any(stream.modality == "sound" for stream in self.streams)
+        self.silence = hears * (self.settings.silence_weight or 0) * silence_evidence(self.statistics.counts)
 
-    def scores(self, clips: Clips) -> Tensor:
-        return torch.cat(
-            [
-                score(self.design.rows(block), block.has_sound, self.design.blocks, self.centre, self.head)
-                for block in clips.blocks(BLOCK_CLIPS)
-            ]
-        )
+    def classify(self, rows: Tensor, has_sound: Tensor) -> Tensor:
+        return score(rows, has_sound, self.design.blocks, self.centre, self.head) + self.silence[has_sound.long()]
+
+    def held_out_scores(self, settings: RidgeSettings, held_out: HeldOut) -> list[Tensor]:
+        """The penalty and the weights change only the last step, so candidates share the others."""
+        clips, key = held_out.clips, settings.model_dump_json(exclude={"penalty", "stream_weights"})
+        if key not in held_out.prepared:
+            (begun := self.with_settings(settings)).begin(clips)
+            rows, labelled = torch.cat([begun.rows(x) for x in clips.blocks(BLOCK_CLIPS)]), replace(clips, features={})
+            sums = (begun.statistics.plus([(rows[~h], labelled[~h])], held_out.classes, False) for h in held_out.folds)
+            held_out.prepared[key] = rows, [Moments(each, begun.design.blocks) for each in sums]
+        (rows, moments), blocks = held_out.prepared[key], Design(self.streams, settings).blocks
+        return [
+            score(rows[held], clips.has_sound[held], blocks, fit.centre, fit.solve(blocks, settings.penalty or 0))
+            for held, fit in zip(held_out.folds, moments, strict=True)
+        ]
 
     def weights(self) -> Tensors:
-        return {
-            "centre": self.centre,
-            "head": self.head,
-            "directions": self.design.directions,
-            "shifts": self.design.shifts,
-        }
+        design = self.design
+        stored = {"directions": design.directions, "shifts": design.shifts} if isinstance(design, Format1Design) else {}
+        return {"centre": self.centre, "head": self.head, "silence": self.silence, **stored}
 
     def carried(self) -> Tensors:
-        return dict(vars(self.statistics))
+        return self.statistics.tensors()
 
     def restore(self, weights: Tensors, carried: Tensors) -> None:
-        self.design = Design(self.streams, self.settings, self.device)
-        self.centre, self.head, self.design.directions, self.design.shifts = (
-            weights[name].to(self.device) for name in ("centre", "head", "directions", "shifts")
-        )
+        weights = {name: tensor.to(self.device) for name, tensor in weights.items()}
+        self.centre, self.head = weights["centre"], weights["head"]
+        self.silence = weights.get("silence", self.head.new_zeros(2, self.head.shape[1]))  # format 1 has none
+        if len(weights.get("shifts", ())):
+            self.design = Format1Design(self.streams, self.settings, weights["directions"], weights["shifts"])
+        else:
+            self.design = Design(self.streams, self.settings)
         if carried:
-            self.statistics = Statistics(**{name: value.to(self.device, copy=True) for name, value in carried.items()})
+            self.statistics = Statistics.from_tensors(carried, self.device)

@@ -1,58 +1,76 @@
 """From a clip's snippets to one row of ridge's design matrix."""
 
-import math
-
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
-from avlearn.config.methods.ridge import RidgeSettings
-from avlearn.methods.ridge_statistics import Block
+from avlearn.config.methods.closed_form import RidgeSettings
+from avlearn.methods.closed_form import STREAM_WEIGHTS, normalized, pooled, present, spread
+from avlearn.methods.directions import angles, gaussian
+from avlearn.methods.ridge_solution import Block
 from avlearn.models.clips import Clips, FeatureStream
 
+BANDWIDTH_IN_SPREADS = 1.4
 
-def pool(snippets: Tensor, settings: RidgeSettings) -> Tensor:
-    """[clips, snippets, width] to [clips, columns]. Nothing here is fitted, so the order of learning cannot matter."""
-    snippets = snippets.to(torch.promote_types(snippets.dtype, torch.float32))
-    if settings.normalize == "sqrt":
-        snippets = snippets.abs().sqrt().copysign(snippets)
-    if settings.normalize != "none":
-        snippets = normalize(snippets, dim=2)
-    if settings.pooling == "mean_std":
-        return torch.cat([snippets.mean(1), snippets.std(1, correction=0)], dim=1).double()
-    return (snippets.amax(1) if settings.pooling == "max" else snippets.mean(1)).double()
+
+def natural_bandwidths(clips: Clips, streams: list[FeatureStream], settings: RidgeSettings) -> dict[str, float]:
+    def means(stream: FeatureStream) -> Tensor:
+        own = clips.features[stream.name][present(clips, stream)]
+        return torch.cat([normalized(block, settings).mean(1) for block in own.split(512)])
+
+    return {stream.name: BANDWIDTH_IN_SPREADS * spread(means(stream).double()) for stream in streams}
 
 
 class Design:
-    """A block for each stream, and perhaps one of random Fourier features of the picture's streams."""
+    """A block for each stream's pooled snippets, and then one for each stream's random Fourier features.
 
-    def __init__(self, streams: list[FeatureStream], settings: RidgeSettings, device: torch.device) -> None:
+    Those are taken of each snippet, and a clip has the highest, so they tell whether any part of it is of some kind.
+    """
+
+    def __init__(self, streams: list[FeatureStream], settings: RidgeSettings) -> None:
         assert settings.stream_weights is not None
-        self.streams, self.settings = streams, settings
+        self.streams, self.settings, weights = streams, settings, settings.stream_weights
         factor = 2 if settings.pooling == "mean_std" else 1
-        self.blocks = [Block(factor * s.width, s.modality == "sound", settings.stream_weights[s.name]) for s in streams]
-        self._expanded = [s for s in streams if s.modality == "picture"] or streams
-        if settings.random_features:
-            self.blocks.append(Block(settings.random_features, self._expanded[0].modality == "sound", 1.0))
-        shape = (factor * sum(stream.width for stream in self._expanded), settings.random_features or 0)
-        generator = torch.Generator().manual_seed(0)
-        self.directions = torch.randn(shape, generator=generator).to(device)
-        self.shifts = (2 * math.pi * torch.rand(shape[1], generator=generator)).to(device)
+        self.blocks = [Block(factor * s.width, s.modality == "sound", weights[s.name]) for s in streams]
+        self.blocks += self._random_blocks()
 
-    def _pooled(self, clips: Clips, streams: list[FeatureStream]) -> Tensor:
-        return torch.cat([pool(clips.features[stream.name], self.settings) for stream in streams], dim=1)
+    def _random_blocks(self) -> list[Block]:
+        shares, total = [STREAM_WEIGHTS[s.modality][0] for s in self.streams], self.settings.random_features or 0
+        counts = [max(1, int(total * share / sum(shares))) for share in shares]
+        return [block._replace(width=count) for block, count in zip(self.blocks, counts, strict=True)] if total else []
 
-    def spread(self, clips: Clips) -> float:
-        """The clips' root-mean-square distance from their mean: a natural bandwidth for the random features."""
-        return self._pooled(clips, self._expanded).var(0, correction=0).sum().sqrt().item() or 1.0
+    def _random_columns(self, snippets: list[Tensor]) -> list[Tensor]:
+        columns, given = list[Tensor](), self.settings.bandwidth
+        for stream, own, block in zip(self.streams, snippets, self.blocks[len(snippets) :], strict=False):
+            bandwidth = (given[stream.name] if isinstance(given, dict) else given) or 1
+            directions = gaussian(f"directions {len(columns)}", stream.width, block.width, own.device).to(own.dtype)
+            shifts = angles(f"shifts {len(columns)}", block.width, own.device).to(own.dtype)
+            phases = torch.addmm(shifts, own.flatten(0, 1), directions, alpha=1 / bandwidth)
+            columns.append(phases.cos_().unflatten(0, own.shape[:2]).amax(1).double())
+        return columns
 
     def rows(self, clips: Clips) -> Tensor:
-        rows = self._pooled(clips, self.streams)
-        if self.settings.random_features:
-            # They approximate a Gaussian kernel, which unlike ReLU features needs no centre.
-            angles = self._pooled(clips, self._expanded) @ self.directions.double() / (self.settings.bandwidth or 1)
-            rows = torch.cat([rows, torch.cos(angles + self.shifts)], dim=1)
-        for block, part in zip(self.blocks, rows.split([block.width for block in self.blocks], dim=1), strict=True):
+        snippets = [normalized(clips.features[stream.name], self.settings) for stream in self.streams]
+        parts = [*(pooled(own, self.settings) for own in snippets), *self._random_columns(snippets)]
+        for block, part in zip(self.blocks, parts, strict=True):
             if block.is_sound:
                 part[~clips.has_sound] = 0
-        return rows
+        return torch.cat(parts, dim=1)
+
+
+class Format1Design(Design):
+    """Format 1 has one block of random features, of the picture's pooled streams, and stores their directions."""
+
+    def __init__(
+        self, streams: list[FeatureStream], settings: RidgeSettings, directions: Tensor, shifts: Tensor
+    ) -> None:
+        self.directions, self.shifts = directions, shifts
+        self._expanded = [stream for stream in streams if stream.modality == "picture"] or streams
+        super().__init__(streams, settings)
+
+    def _random_blocks(self) -> list[Block]:
+        return [Block(len(self.shifts), self._expanded[0].modality == "sound", 1.0)]
+
+    def _random_columns(self, snippets: list[Tensor]) -> list[Tensor]:
+        assert not isinstance(self.settings.bandwidth, dict)
+        own = [pooled(x, self.settings) for s, x in zip(self.streams, snippets, strict=True) if s in self._expanded]
+        return [(torch.cat(own, dim=1) @ self.directions.double() / (self.settings.bandwidth or 1) + self.shifts).cos()]

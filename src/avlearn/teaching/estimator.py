@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from avlearn.config.methods import MethodSettings
-from avlearn.config.methods.ridge import RidgeSettings
+from avlearn.config.methods.closed_form import RidgeSettings
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.ridge import Ridge
 from avlearn.models.clips import Clips, FeatureStream
@@ -28,8 +28,8 @@ class IncrementalRidge(ClassifierMixin, BaseEstimator):
             separately. By default they are all one stream.
         normalize: What is done to each time step: `sqrt` (signed square roots, then unit length), `unit` or `none`.
         pooling: How the time steps are pooled: `mean`, `max` or `mean_std`.
-        random_features: How many random Fourier features to add, which approximate a Gaussian kernel.
-        bandwidth: That kernel's bandwidth.
+        random_features: How many random Fourier features to add, which let it draw curved boundaries.
+        bandwidth: The distance over which those features change, for all streams or for each.
         stream_weights: How much each stream counts.
         penalty: The ridge penalty.
     """
@@ -43,7 +43,7 @@ class IncrementalRidge(ClassifierMixin, BaseEstimator):
         normalize: str | None = None,
         pooling: str | None = None,
         random_features: int | None = None,
-        bandwidth: float | None = None,
+        bandwidth: float | tuple[float, ...] | None = None,
         stream_weights: tuple[float, ...] | None = None,
         penalty: float | None = None,
     ) -> None:
@@ -89,8 +89,8 @@ class IncrementalRidge(ClassifierMixin, BaseEstimator):
     @property
     def settings_(self) -> dict[str, Any]:
         """The settings in use, chosen ones included, in a form that the constructor and `set_params` take."""
-        settings = self.learner_.settings.model_dump(exclude=set(MethodSettings.model_fields))
-        return settings | {"stream_weights": tuple(settings["stream_weights"].values())}
+        settings = self.learner_.settings.model_dump(exclude={*MethodSettings.model_fields, "silence_weight"})
+        return {key: tuple(value.values()) if isinstance(value, dict) else value for key, value in settings.items()}
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Scores of shape [samples, classes]. With two classes, each sample's second score minus its first."""
@@ -120,10 +120,11 @@ class IncrementalRidge(ClassifierMixin, BaseEstimator):
             FeatureStream(str(n), "picture", width) for n, width in enumerate(self.stream_widths or features.shape[-1:])
         ]
         settings = {name: value for name, value in self.get_params().items() if name != "stream_widths"}
-        if self.stream_weights is not None:
-            if len(self.stream_weights) != len(streams):
-                raise ValueError(f"stream_weights has {len(self.stream_weights)} values for {len(streams)} streams")
-            settings["stream_weights"] = {str(n): weight for n, weight in enumerate(self.stream_weights)}
+        for key in ("stream_weights", "bandwidth"):
+            if np.ndim(values := settings[key]):
+                if len(values) != len(streams):
+                    raise ValueError(f"{key} has {len(values)} values for {len(streams)} streams")
+                settings[key] = {str(n): value for n, value in enumerate(values)}
         if features.ndim == 2:  # there is no time to pool over
             settings["pooling"] = self.pooling or "mean"
         return Ridge(RidgeSettings.parse(settings), streams, seed=0, device=torch.device("cpu"))

@@ -35,7 +35,7 @@ class AVCILSettings(SSILSettings):
 
     network: Literal["sound_guided"] = "sound_guided"
     head: Literal["linear"] = "linear"
-    learning_rate: PositiveFloat = 1e-3
+    learning_rate: PositiveFloat = 1e-4  # the paper's 1e-3 goes with batches of 256
     instance_contrast: NonNegativeFloat = 0.1  # λ_I
     class_contrast: NonNegativeFloat = 1.0  # λ_C
     contrast_temperature: PositiveFloat = 0.05

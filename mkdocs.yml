@@ -19,6 +19,7 @@ nav:
       - models.md
       - datasets.md
       - published-datasets.md
+      - tuning.md
       - detection.md
       - stores.md
       - cluster.md

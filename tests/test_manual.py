@@ -36,7 +36,7 @@ ELSEWHERE = {
 # Python blocks that are these files, which other tests run.
 EXAMPLES = {
     "docs/extending.md": "docs/examples/Snakefile",
-    "docs/tutorials/run-a-benchmark.md": "docs/examples/anchored_replay.py",
+    "docs/tutorials/run-a-benchmark.md": "docs/examples/projected_replay.py",
 }
 
 
@@ -168,8 +168,9 @@ def test_the_first_tutorial_gives_the_answers_that_it_shows(clone):
 def test_the_second_tutorial_adds_its_method_to_the_table(clone):
     page = REPOSITORY / "docs/tutorials/run-a-benchmark.md"
     output = run(script(page), clone)
-    for pattern in (r"^  2phase, .*", r"^[| *]*(finetune|replay|ridge|anchored)[| *]+\d+\.\d"):
+    for pattern in (r"^  2phase, projected .*seed 0.*", r"^[| *]*([A-Z][\w+() -]*?)[| *]+\d+\.\d ±"):
         assert re.findall(pattern, output, re.M) == shown(page, pattern)
+    assert (clone / "tutorial/benchmark/comparison.pdf").exists()
 
 
 @pytest.fixture(scope="module")

@@ -57,6 +57,8 @@ def test_arrays_train_and_what_was_left_out_is_reported(work):
         "data_report": 1,
         "increments": 1,
         "results": 1,
+        "losses": 1,
+        "comparison": 1,
         "export_npy": 1,
         "page": 1,
         "all": 1,

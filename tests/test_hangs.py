@@ -32,7 +32,7 @@ def test_threads_that_make_the_first_inference_together_all_finish():
 JOB = """
 import ctypes, sys, threading, time
 from avlearn import watchdog
-from avlearn.jobs import __main__ as runner
+from avlearn.jobs import runner
 
 def compute(seconds):
     end = time.monotonic() + seconds
@@ -61,7 +61,7 @@ def healthy():
 
 watchdog.WORK_SECONDS = 0.05
 runner.run = lambda name, job, threads: globals()[name]()
-sys.exit(runner.main())
+sys.exit(runner.run_command(sys.argv[1:]))
 """
 
 

@@ -102,7 +102,9 @@ def test_a_0_2_model_goes_on_learning_by_the_rule_that_made_it_even_when_saved_a
     np.testing.assert_allclose(model.learner.scores(clips), RULES[method]["saved"], atol=2e-3)
     model.learner.learn(simulated_clips([6, 7] * 6, seed=8), 8, 16)
     # Distillation's first gradient is rounding error alone, which Adam scales up to a whole step.
-    np.testing.assert_allclose(model.learner.scores(clips), RULES[method]["taught"], atol=1e-5 if method == "ridge" else 0.04)
+    np.testing.assert_allclose(
+        model.learner.scores(clips), RULES[method]["taught"], atol=1e-5 if method == "ridge" else 0.04
+    )
 
 
 def test_0_2_stores_open_whole(work):

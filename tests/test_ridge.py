@@ -47,7 +47,7 @@ def test_it_is_scikit_learns_ridge_regression_with_unit_length_classes(monkeypat
         queries.append(share * centred / np.linalg.norm(centred, axis=1, keepdims=True))
     train, onehot = np.hstack(train), np.eye(classes)[clips.labels]
     columns = SklearnRidge(alpha=0.7).fit(train, onehot).coef_.T
-    lengths = np.sqrt((onehot * (train @ columns)).sum(0))
+    lengths = np.sqrt((onehot * (train @ columns)).sum(0) / clips_a_class)
     np.testing.assert_allclose(
         fitted(clips, classes).scores(QUERIES), np.hstack(queries) @ columns / lengths, atol=1e-6
     )
@@ -104,8 +104,11 @@ def test_the_axes_are_the_scatters_own_and_not_the_clips():
 
 
 def test_a_random_feature_is_the_highest_of_its_snippets_cosines():
-    learner = fitted(QUERIES, random_features=50, bandwidth=0.8, normalize="none")
-    directions, shifts = gaussian("directions 2", 5, 20, learner.device), angles("shifts 2", 20, learner.device)
+    learner = fitted(QUERIES, random_features=40, bandwidth=0.8, normalize="none")
+    directions, shifts = (
+        gaussian("picture 1 directions", 5, 20, learner.device),
+        angles("picture 1 shifts", 20, learner.device),
+    )
     snippets = QUERIES.features["moving"][0].float()
     expected = [max(math.cos(x @ directions[:, k] / 0.8 + shifts[k]) for x in snippets) for k in range(20)]
     np.testing.assert_allclose(learner.rows(QUERIES)[0, -20:], expected, atol=1e-5)
@@ -113,9 +116,9 @@ def test_a_random_feature_is_the_highest_of_its_snippets_cosines():
 
 def test_the_directions_are_shake_128s_bytes_as_gaussians():
     """Saved models do not hold them, so they must never change."""
-    first, second = struct.unpack("<2H", hashlib.shake_128(b"directions 0").digest(4))
+    first, second = struct.unpack("<2H", hashlib.shake_128(b"sound 0 directions").digest(4))
     expected = [NormalDist().inv_cdf((level + 0.5) / 65536) for level in (first, second)]
-    np.testing.assert_allclose(gaussian("directions 0", 3, 4, torch.device("cpu"))[0, :2], expected, rtol=1e-6)
+    np.testing.assert_allclose(gaussian("sound 0 directions", 3, 4, torch.device("cpu"))[0, :2], expected, rtol=1e-6)
 
 
 def test_having_sound_is_bounded_evidence_and_only_for_a_method_that_hears():
@@ -123,11 +126,18 @@ def test_having_sound_is_bounded_evidence_and_only_for_a_method_that_hears():
     clips.has_sound[:] = clips.labels >= 5
     gain = fitted(clips).scores(clips) - fitted(clips, silence_weight=0).scores(clips)
     alike = clips.has_sound[:, None] == (torch.arange(10) >= 5)
-    torch.testing.assert_close(gain, torch.where(alike, 1, -1).double() * 0.015 * math.log(9) / 2)
+    torch.testing.assert_close(
+        gain, torch.where(alike, 1, -1).double() * 0.16 * math.log((0.1 + 0.8 * 16 / 26) / (0.1 + 0.8 * 10 / 26)) / 2
+    )
     deaf = tiny_learner("ridge")
     deaf.streams = STREAMS[1:]
     deaf.learn(clips, 10, 0)
     assert not deaf.silence.any()
+
+
+def test_the_scale_of_its_scores_does_not_depend_on_the_number_of_clips():
+    few, many = (fitted(simulated_clips(list(range(10)) * n, spread=3)).scores(QUERIES).amax(1) for n in (30, 1000))
+    assert few.mean().item() == pytest.approx(many.mean().item(), rel=0.15)
 
 
 def test_small_classes_are_not_swamped():

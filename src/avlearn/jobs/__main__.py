@@ -10,7 +10,7 @@ from avlearn.jobs import warm_start
 
 if __name__ == "__main__":
     if (status := warm_start.run(sys.argv[1:])) is None:
-        from avlearn.jobs.runner import main
+        from avlearn.jobs.runner import run_command
 
-        status = main(sys.argv[1:])
+        status = run_command(sys.argv[1:])
     sys.exit(status)

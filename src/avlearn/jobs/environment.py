@@ -33,7 +33,8 @@ def begin() -> None:
 
 def offer_warm_starts() -> None:
     """Let the training jobs on this machine share one start of Python."""
-    if sys.platform == "linux":  # elsewhere, system libraries do not survive a fork
+    # Elsewhere, system libraries do not survive a fork.
+    if sys.platform == "linux" and os.environ.get(warm_start.FOLDER) != "":
         sweep(paths.STATE, "warm")
         (folder := scratch_name(paths.STATE / "warm")).mkdir(mode=0o700)
         os.environ[warm_start.FOLDER] = str(folder)

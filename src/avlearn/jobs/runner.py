@@ -35,7 +35,7 @@ def run(name: str, job: dict[str, Any], threads: int) -> None:
             validate_call(entry)(*arguments, **named, **cores)
 
 
-def main(command: list[str]) -> int:
+def run_command(command: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m avlearn.jobs")
     parser.add_argument("name")
     parser.add_argument("job", type=json.loads)

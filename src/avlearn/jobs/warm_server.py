@@ -51,7 +51,7 @@ def _do(
     signal.signal(signal.SIGINT, signal.default_int_handler)
     connection.sendall(STARTED)
     threading.Thread(target=_end_with, args=[connection], daemon=True).start()
-    status = runner.main(command)
+    status = runner.run_command(command)
     atexit._run_exitfuncs()  # such as those of a logger that a user's method has started
     sys.stdout.flush()
     connection.sendall(bytes([status]))

@@ -24,8 +24,9 @@ class Ridge(ClosedForm[RidgeSettings]):
         "pooling": ["mean"],  # the random features already take the highest of the snippets
         "random_features": [4096, 0],
         "penalty": [0.3, 0.1, 1.0, 4.0],
-        "silence_weight": [0.015],
+        "silence_weight": [0.16],
     }
+    is_format_1 = False  # such a model goes on learning by the rule that it was calibrated for
 
     def begin(self, clips: Clips) -> None:
         settings, names = self.settings, [stream.name for stream in self.streams]
@@ -43,11 +44,16 @@ class Ridge(ClosedForm[RidgeSettings]):
         self.statistics = self.statistics.plus(blocks, classes)
         moments = Moments(self.statistics, self.design.blocks)
         self.centre, self.head = moments.centre, moments.solve(self.design.blocks, self.settings.penalty or 0)
+        if self.is_format_1:
+            return
+        # A class's own clips then score about 1 however many there are, so one temperature suits every phase.
+        self.head = self.head * moments.class_size.sqrt()
         hears = any(stream.modality == "sound" for stream in self.streams)
         self.silence = hears * (self.settings.silence_weight or 0) * silence_evidence(self.statistics.counts)
 
     def classify(self, rows: Tensor, has_sound: Tensor) -> Tensor:
-        return score(rows, has_sound, self.design.blocks, self.centre, self.head) + self.silence[has_sound.long()]
+        scores = score(rows, has_sound, self.design.blocks, self.centre, self.head)
+        return scores if self.is_format_1 else scores + self.silence[has_sound.long()]
 
     def held_out_scores(self, settings: RidgeSettings, held_out: HeldOut) -> list[Tensor]:
         """The penalty and the weights change only the last step, so candidates share the others."""
@@ -66,7 +72,9 @@ class Ridge(ClosedForm[RidgeSettings]):
     def weights(self) -> Tensors:
         design = self.design
         stored = {"directions": design.directions, "shifts": design.shifts} if isinstance(design, Format1Design) else {}
-        return {"centre": self.centre, "head": self.head, "silence": self.silence, **stored}
+        return {"centre": self.centre, "head": self.head, **stored} | (
+            {} if self.is_format_1 else {"silence": self.silence}
+        )
 
     def carried(self) -> Tensors:
         return self.statistics.tensors()
@@ -74,7 +82,9 @@ class Ridge(ClosedForm[RidgeSettings]):
     def restore(self, weights: Tensors, carried: Tensors) -> None:
         weights = {name: tensor.to(self.device) for name, tensor in weights.items()}
         self.centre, self.head = weights["centre"], weights["head"]
-        self.silence = weights.get("silence", self.head.new_zeros(2, self.head.shape[1]))  # format 1 has none
+        self.is_format_1 = "silence" not in weights
+        if not self.is_format_1:
+            self.silence = weights["silence"]
         if len(weights.get("shifts", ())):
             self.design = Format1Design(self.streams, self.settings, weights["directions"], weights["shifts"])
         else:

@@ -1,15 +1,18 @@
 """From a clip's snippets to one row of ridge's design matrix."""
 
+from collections import Counter
+
 import torch
 from torch import Tensor
 
 from avlearn.config.methods.closed_form import RidgeSettings
-from avlearn.methods.closed_form import STREAM_WEIGHTS, normalized, pooled, present, spread
+from avlearn.methods.closed_form import normalized, pooled, present, spread
 from avlearn.methods.directions import angles, gaussian
 from avlearn.methods.ridge_solution import Block
 from avlearn.models.clips import Clips, FeatureStream
 
 BANDWIDTH_IN_SPREADS = 1.4
+SOUND_SHARE = 0.25  # of the picture's number of random features, as it has that share of its variance
 
 
 def natural_bandwidths(clips: Clips, streams: list[FeatureStream], settings: RidgeSettings) -> dict[str, float]:
@@ -34,16 +37,22 @@ class Design:
         self.blocks += self._random_blocks()
 
     def _random_blocks(self) -> list[Block]:
-        shares, total = [STREAM_WEIGHTS[s.modality][0] for s in self.streams], self.settings.random_features or 0
-        counts = [max(1, int(total * share / sum(shares))) for share in shares]
-        return [block._replace(width=count) for block, count in zip(self.blocks, counts, strict=True)] if total else []
+        """A modality's streams divide its features, so the picture's are the same with a stream of sound or without."""
+        if not (total := self.settings.random_features):
+            return []
+        counts = Counter(stream.modality for stream in self.streams)
+        shares = {"picture": 1.0, "sound": SOUND_SHARE if counts["picture"] else 1.0}
+        widths = [max(1, int(total * shares[stream.modality] / counts[stream.modality])) for stream in self.streams]
+        return [block._replace(width=width) for block, width in zip(self.blocks, widths, strict=True)]
 
     def _random_columns(self, snippets: list[Tensor]) -> list[Tensor]:
-        columns, given = list[Tensor](), self.settings.bandwidth
-        for stream, own, block in zip(self.streams, snippets, self.blocks[len(snippets) :], strict=False):
+        columns, given = [], self.settings.bandwidth
+        for k, block in enumerate(self.blocks[len(snippets) :]):
+            stream, own = self.streams[k], snippets[k]
+            name = f"{stream.modality} {sum(other.modality == stream.modality for other in self.streams[:k])}"
             bandwidth = (given[stream.name] if isinstance(given, dict) else given) or 1
-            directions = gaussian(f"directions {len(columns)}", stream.width, block.width, own.device).to(own.dtype)
-            shifts = angles(f"shifts {len(columns)}", block.width, own.device).to(own.dtype)
+            directions = gaussian(f"{name} directions", stream.width, block.width, own.device).to(own.dtype)
+            shifts = angles(f"{name} shifts", block.width, own.device).to(own.dtype)
             phases = torch.addmm(shifts, own.flatten(0, 1), directions, alpha=1 / bandwidth)
             columns.append(phases.cos_().unflatten(0, own.shape[:2]).amax(1).double())
         return columns

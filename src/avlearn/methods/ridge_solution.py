@@ -10,6 +10,7 @@ from avlearn.methods.scatter import Statistics, System
 
 # A lost sound track must not outweigh the picture, so no class is taken never or always to have sound.
 LEAST_SHARE = 0.1
+USUAL_CLIPS = 20  # are added to each class, with sound as often as all clips, so that a few mute ones mean little
 
 
 class Block(NamedTuple):
@@ -39,7 +40,8 @@ class Moments:
 
         roots, is_mixed = sizes.sqrt()[:, :, None], sizes.all(1)
         cell_offsets = ((sums / roots.clamp(min=1) - roots * means[:, None]) * present)[is_mixed].flatten(0, 1)
-        between = (sizes.sum() / sizes.any(1).sum()).sqrt() * self._offsets
+        self.class_size = sizes.sum() / sizes.any(1).sum()
+        between = self.class_size.sqrt() * self._offsets
         self._system = System(statistics, torch.cat([cell_offsets, between]), [block.width for block in blocks])
 
     def solve(self, blocks: list[Block], penalty: float) -> Tensor:
@@ -63,7 +65,8 @@ class Moments:
 
 def silence_evidence(counts: Tensor) -> Tensor:
     """[without or with sound, classes]: the log of that kind's share of a class's clips, less its mean over classes."""
-    shares = LEAST_SHARE + (1 - 2 * LEAST_SHARE) * counts / counts.sum(1, keepdim=True).clamp(min=1)
+    counts = counts + USUAL_CLIPS * counts.sum(0) / counts.sum()
+    shares = LEAST_SHARE + (1 - 2 * LEAST_SHARE) * counts / counts.sum(1, keepdim=True)
     return (shares.log() - shares.log().mean(0)).T
 
 

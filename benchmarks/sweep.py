@@ -31,18 +31,16 @@ def run(checkout: Path, folder: Path, config: dict, target: str, cores: int) -> 
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     before, started = set(folder.glob(".snakemake/log/*")), time.perf_counter()
     command = [
-        sys.executable,
+        checkout / ".venv/bin/python",
         "-m",
         "snakemake",
         "-s",
         checkout / "Snakefile",
-        "-d",
-        folder,
         target,
         f"--cores={cores}",
     ]
     ran = subprocess.run(
-        command, env=os.environ | {"PYTHONPATH": str(checkout / "src")}, capture_output=True, text=True
+        command, cwd=folder, env=os.environ | {"PYTHONPATH": str(checkout / "src")}, capture_output=True, text=True
     )
     if ran.returncode:
         sys.exit(ran.stderr[-3000:])
@@ -54,7 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("features", type=Path, help="a folder that the npy/ target wrote")
     parser.add_argument("methods", nargs="+", choices=GRIDS)
-    parser.add_argument("--baseline", type=Path, required=True, help="another checkout")
+    parser.add_argument("--baseline", type=Path, required=True, help="another checkout, after its `make install`")
     parser.add_argument("--cores", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     (dataset,) = yaml.safe_load((arguments.features / "config.yaml").read_text())["datasets"].values()

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from avlearn.errors import UserError
 from avlearn.progress import DISPLAY
 
-TABLES = ("*phase", "*phase_folds", "*_methods", "*_distillation", "*_detection", "comparison")
+TABLES = ("*phase", "*phase_folds", "*_methods", "*_distillation", "*_detection")
 
 
 def say(text: str, kind: Literal["note", "result", "error"] = "note") -> None:
@@ -40,6 +40,8 @@ def _written_since(pattern: str, since: float) -> list[Path]:
 
 def say_results(since: float) -> None:
     tables = [table for name in TABLES for table in _written_since(f"results/tables/{name}.md", since)]
+    if len(tables) != 1:  # beside a lone table, it would only repeat that
+        tables += _written_since("results/tables/comparison.md", since)
     parts = [table.read_text(encoding="utf-8").rstrip() for table in tables]
     if pages := _written_since("results/report.html", since):
         parts.append(f"The report is {pages[0].absolute()}")

@@ -96,7 +96,8 @@ class Training:
                 Candidate(changes, [self._run(source, plan, increments, (name, changes), seed) for seed in seeds])
                 for changes in variant.candidates()
             ]
-            self._tried.update(run.folder.name for candidate in candidates for run in candidate.runs)
+            runs = [run for candidate in candidates for run in candidate.runs]
+            self._tried.update(each.folder.name for run in runs for each in (run, run.base) if each)
             self._searches[key] = Search(dataset, increments, name, plan.clips["val"], candidates)
         return self._searches[key]
 

@@ -270,7 +270,7 @@ class NeuralLearner[S: Training](Learner[S]):
         own = {name: tensor for name, tensor in own_parts.tensors_in(attributes).items() if tensor not in in_network}
         # Copies, as a file cannot hold tensors that share their memory.
         weights = {name: x.detach().clone() for name, x in (nest("network", network) | nest("own", own)).items()}
-        at_first = self.untaught()._own_attributes()
+        at_first = self.untaught()._own_attributes() if attributes else {}
         made_later = {
             name: value
             for name, value in attributes.items()
@@ -281,6 +281,7 @@ class NeuralLearner[S: Training](Learner[S]):
 
     def restore(self, weights: Tensors, carried: Tensors) -> None:
         self._load_network(weights)
+        own_parts.move(self._own_attributes(), self.device)
         own_parts.fill(self._own_attributes(), unnest("own", weights))
         self._set_training(False)
 

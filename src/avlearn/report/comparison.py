@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from avlearn.config.methods.registry import TITLES, UPPER_BOUNDS
-from avlearn.phrases import counted, listed
+from avlearn.phrases import counted
 from avlearn.report.results import METRICS
 from avlearn.report.summary import ACCURACIES, Results, label, number, span
 from avlearn.report.table import Bold, Table
 from avlearn.report.tuning import tuning_notes
 
+BOLD = "It is in bold only if it beats every other incremental method's on the same clips, beyond chance."
 Spread = Callable[[dict[str, Any], str], str]  # what follows a method's mean, given a metric
 
 
@@ -37,15 +38,17 @@ def _table(documents: list[Results], spread: Spread, meaning: str) -> Table:
         return Bold(text) if results["winner"][metric] == name else text
 
     names = sorted(first_with, key=lambda name: first_with[name]["methods"][name]["method"] in UPPER_BOUNDS)
-    seeds = listed(counted(len(each["runs"]), "seed") for results in documents for each in results["methods"].values())
+    counts = sorted({len(each["runs"]) for results in documents for each in results["methods"].values()})
+    basis = f"Each figure is a mean over {' or '.join(map(str, counts))} seeds, {meaning}."
     return Table(
         "Accuracy on test clips",
         ["Method", *(metric.upper() for _ in documents for metric in METRICS)],
         [[label(first_with[name], name), *(cell(d, name, m) for d in documents for m in METRICS)] for name in names],
         [
             ACCURACIES,
-            f"Each figure is a mean over {seeds}, {meaning}. It is in bold only if it beats every other incremental "
-            "method's on the same clips, beyond chance.",
+            f"{basis} {BOLD}"
+            if counts != [1]
+            else "Each figure is of one seed, and any interval covers the test clips.",
             *tuning_notes(documents),
             *dict.fromkeys(f"{results['dataset_title']}: {note}" for results in documents for note in results["notes"]),
         ],

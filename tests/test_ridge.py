@@ -56,7 +56,12 @@ def test_it_is_scikit_learns_ridge_regression_with_unit_length_classes(monkeypat
 @pytest.mark.parametrize("steps", [1, 5, 10])
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"pooling": "mean_std", "random_features": 64, "bandwidth": 0.8}, {"random_features": 4096, "bandwidth": 0.8}],
+    [
+        {},
+        {"penalty": None},
+        {"pooling": "mean_std", "random_features": 64, "bandwidth": 0.8},
+        {"random_features": 4096, "bandwidth": 0.8},
+    ],
 )
 def test_any_steps_in_any_order_equal_one_fit(steps, settings):
     random = torch.Generator().manual_seed(steps)
@@ -133,6 +138,29 @@ def test_having_sound_is_bounded_evidence_and_only_for_a_method_that_hears():
     deaf.streams = STREAMS[1:]
     deaf.learn(clips, 10, 0)
     assert not deaf.silence.any()
+
+
+@pytest.mark.parametrize(
+    ("clips_a_class", "spread", "random_features"), [(3, 1, 80), (3, 9, 80), (20, 4, 0), (20, 30, 0)]
+)
+def test_an_open_penalty_is_the_likeliest_for_a_gaussian_process(clips_a_class, spread, random_features):
+    settings = {"random_features": random_features, "bandwidth": 1}
+    clips = simulated_clips(list(range(6)) * clips_a_class, spread=spread)
+    learner = fitted(clips, 6, penalty=None, **settings)
+    blocks, rows = learner.design.blocks, learner.rows(clips)
+    parts = (rows - rows.mean(0)).split([block.width for block in blocks], dim=1)
+    rows = np.hstack([b.weight * x / x.var(0, correction=0).sum().sqrt() for b, x in zip(blocks, parts, strict=True)])
+    kernel, targets = rows @ rows.T / sum(block.weight**2 for block in blocks), np.eye(6)[clips.labels] - 1 / 6
+
+    def surprise(penalty):
+        """Less constants, at the best scale. The centred labels have no part along the vector of ones."""
+        covariance = kernel / penalty + np.eye(len(clips))
+        fit = np.trace(targets.T @ np.linalg.solve(covariance, targets))
+        return (len(clips) - 1) * np.log(fit) + np.linalg.slogdet(covariance)[1]
+
+    best = min([0.1, 0.3, 1, 3], key=surprise)
+    assert (best < 1) == (spread < 5)
+    assert torch.equal(learner.scores(QUERIES), fitted(clips, 6, penalty=best, **settings).scores(QUERIES))
 
 
 def test_the_scale_of_its_scores_does_not_depend_on_the_number_of_clips():

@@ -32,7 +32,7 @@ class RanPAC(Joined[RanPACSettings]):
         system, clips = System(known, cells, [self.settings.random_features]), known.counts.sum()
         variance = (system.variances / clips - (known.sums.sum((0, 1)) / clips).square()).sum().item()
         penalty = (self.settings.penalty or 0) * (variance if variance > 1e-9 else 1)
-        self.head = system.solve(cells.new_ones(1), penalty, known.sums.sum(1).T)
+        self.head = system.solver(cells.new_ones(1), known.sums.sum(1).T)(penalty).columns
 
     def classify(self, rows: Tensor, has_sound: Tensor) -> Tensor:
         return rows @ self.head

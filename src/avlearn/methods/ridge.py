@@ -23,7 +23,6 @@ class Ridge(ClosedForm[RidgeSettings]):
         "normalize": ["sqrt", "none"],
         "pooling": ["mean"],  # the random features already take the highest of the snippets
         "random_features": [4096, 0],
-        "penalty": [0.3, 0.1, 1.0, 4.0],
         "silence_weight": [0.16],
     }
     is_format_1 = False  # such a model goes on learning by the rule that it was calibrated for
@@ -43,7 +42,7 @@ class Ridge(ClosedForm[RidgeSettings]):
     def fit(self, blocks: Iterable[tuple[Tensor, Clips]], classes: int) -> None:
         self.statistics = self.statistics.plus(blocks, classes)
         moments = Moments(self.statistics, self.design.blocks)
-        self.centre, self.head = moments.centre, moments.solve(self.design.blocks, self.settings.penalty or 0)
+        self.centre, self.head = moments.centre, moments.solve(self.design.blocks, self.settings.penalty)
         if self.is_format_1:
             return
         # A class's own clips then score about 1 however many there are, so one temperature suits every phase.
@@ -56,8 +55,8 @@ class Ridge(ClosedForm[RidgeSettings]):
         return scores if self.is_format_1 else scores + self.silence[has_sound.long()]
 
     def held_out_scores(self, settings: RidgeSettings, held_out: HeldOut) -> list[Tensor]:
-        """The penalty and the weights change only the last step, so candidates share the others."""
-        clips, key = held_out.clips, settings.model_dump_json(exclude={"penalty", "stream_weights"})
+        """The weights change only the last step, so candidates share the others."""
+        clips, key = held_out.clips, settings.model_dump_json(exclude={"stream_weights"})
         if key not in held_out.prepared:
             (begun := self.with_settings(settings)).begin(clips)
             rows, labelled = torch.cat([begun.rows(x) for x in clips.blocks(BLOCK_CLIPS)]), replace(clips, features={})
@@ -65,7 +64,7 @@ class Ridge(ClosedForm[RidgeSettings]):
             held_out.prepared[key] = rows, [Moments(each, begun.design.blocks) for each in sums]
         (rows, moments), blocks = held_out.prepared[key], Design(self.streams, settings).blocks
         return [
-            score(rows[held], clips.has_sound[held], blocks, fit.centre, fit.solve(blocks, settings.penalty or 0))
+            score(rows[held], clips.has_sound[held], blocks, fit.centre, fit.solve(blocks, settings.penalty))
             for held, fit in zip(held_out.folds, moments, strict=True)
         ]
 

@@ -1,13 +1,19 @@
 """From the running sums to ridge's classifier, and from that to scores."""
 
+import math
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from avlearn.methods.scatter import Statistics, System
+from avlearn.methods.scatter import Solution, Statistics, System
 
+# Related clips make the labels look surer than they are, so no lower one is tried.
+PENALTIES = (0.1, 0.3, 1.0, 3.0)
 # A lost sound track must not outweigh the picture, so no class is taken never or always to have sound.
 LEAST_SHARE = 0.1
 USUAL_CLIPS = 20  # are added to each class, with sound as often as all clips, so that a few mute ones mean little
@@ -40,11 +46,12 @@ class Moments:
 
         roots, is_mixed = sizes.sqrt()[:, :, None], sizes.all(1)
         cell_offsets = ((sums / roots.clamp(min=1) - roots * means[:, None]) * present)[is_mixed].flatten(0, 1)
-        self.class_size = sizes.sum() / sizes.any(1).sum()
+        self._total, self._classes = int(sizes.sum()), int(sizes.any(1).sum())
+        self.class_size = sizes.sum() / self._classes
         between = self.class_size.sqrt() * self._offsets
         self._system = System(statistics, torch.cat([cell_offsets, between]), [block.width for block in blocks])
 
-    def solve(self, blocks: list[Block], penalty: float) -> Tensor:
+    def solve(self, blocks: list[Block], penalty: float | None) -> Tensor:
         """[columns, classes]: ridge regression onto one-hot labels, for the rows that `score` makes.
 
         Each block is first scaled to its share of a total variance of 1. Each class's column is then
@@ -58,9 +65,19 @@ class Moments:
         totals = by_block(self._system.variances / self._clips.clamp(min=1))
         scales = torch.where(totals > 1e-12 * by_block(self.centre.square()), weights * totals.rsqrt(), 0)
         targets = (self._offsets * _per_column(blocks, scales, self.centre)).T
-        columns = self._system.solve(scales, penalty, targets)
+        solve = cache(self._system.solver(scales, targets))
+        columns = solve(penalty or self._likeliest_penalty(solve, targets)).columns
         lengths = (columns * targets).sum(0).clamp(min=1e-24).sqrt()
         return _per_column(blocks, weights, self.centre)[:, None] * columns / lengths
+
+    def _likeliest_penalty(self, solve: Callable[[float], Solution], targets: Tensor) -> float:
+        """By the labels' marginal likelihood, which needs only the sums. It has one peak, so the search stops early."""
+
+        def surprise(penalty: float) -> float:
+            explained = (self.class_size * (solve(penalty).columns * targets).sum()).item() / max(self._classes - 1, 1)
+            return (self._total - 1) * math.log(max(1 - explained, 1e-12)) + solve(penalty).complexity
+
+        return next((low for low, high in pairwise(PENALTIES) if surprise(low) <= surprise(high)), PENALTIES[-1])
 
 
 def silence_evidence(counts: Tensor) -> Tensor:

@@ -3,9 +3,10 @@
 They are the same in any order, up to rounding, and stop growing once there are half as many rows as columns.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -103,31 +104,44 @@ def add_scatter(total: Tensor, rows: Tensor) -> None:
         total[start:stop, :stop].addmm_(rows[:, start:stop].T, rows[:, :stop])
 
 
+class Solution(NamedTuple):
+    columns: Tensor
+    complexity: float  # log det(1 + scatter / penalty)
+
+
 class System:
     """Ridge regression's equations, for a scatter that is the `statistics`' plus that of some `further` rows."""
 
     def __init__(self, statistics: Statistics, further: Tensor, widths: list[int]) -> None:
-        """`widths` divides the columns into blocks, each of which `solve` may scale."""
+        """`widths` divides the columns into blocks, each of which `solver` may scale."""
         self._dense, self._widths = statistics.dense, widths
         self._rows = torch.cat([statistics.axes.double(), further])
         self.variances = statistics.variances() + further.square().sum(0)
         if self._dense is None:  # with few rows, a system of their number gives the same solution
             self._kernels = torch.stack([part @ part.T for part in self._rows.split(widths, dim=1)])
 
-    def solve(self, scales: Tensor, penalty: float, targets: Tensor) -> Tensor:
-        """(scaled scatter + penalty)⁻¹ targets, where targets is [columns, classes] and already scaled."""
+    def solver(self, scales: Tensor, targets: Tensor) -> Callable[[float], Solution]:
+        """For any penalty, (scaled scatter + penalty)⁻¹ targets. targets is [columns, classes], and already scaled."""
         scale = scales.repeat_interleave(torch.tensor(self._widths, device=scales.device))[:, None]
-        if self._dense is None:
-            kernel = torch.tensordot(scales.square(), self._kernels, dims=1)
-            coefficients = _solved(kernel, penalty, self._rows @ (scale * targets))
-            return (targets - scale * (self._rows.T @ coefficients)) / penalty
-        add_scatter(scatter := self._dense.double(), self._rows)
-        return _solved(scatter.mul_(scale).mul_(scale.T), penalty, targets)
+        if self._dense is not None:
+            add_scatter(scatter := self._dense.double(), self._rows)
+            return partial(_solved, scatter.mul_(scale).mul_(scale.T), targets)
+        kernel, along_rows = torch.tensordot(scales.square(), self._kernels, dims=1), self._rows @ (scale * targets)
+
+        def solve(penalty: float) -> Solution:
+            coefficients, complexity = _solved(kernel, along_rows, penalty)
+            return Solution((targets - scale * (self._rows.T @ coefficients)) / penalty, complexity)
+
+        return solve
 
 
-def _solved(lower: Tensor, penalty: float, targets: Tensor) -> Tensor:
+def _solved(lower: Tensor, targets: Tensor, penalty: float) -> Solution:
+    diagonal = lower.diagonal().clone()
     lower.diagonal().add_(penalty)
     root, failed = torch.linalg.cholesky_ex(lower)
+    lower.diagonal().copy_(diagonal)
     if failed:
         raise UserError("`penalty` is too small for these features, as rounding outweighs it. Raise it.")
-    return torch.linalg.solve_triangular(root.T, torch.linalg.solve_triangular(root, targets, upper=False), upper=True)
+    halfway = torch.linalg.solve_triangular(root, targets, upper=False)
+    complexity = (root.diagonal().square() / penalty).log().sum().item()
+    return Solution(torch.linalg.solve_triangular(root.T, halfway, upper=True), complexity)

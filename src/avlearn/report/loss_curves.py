@@ -11,19 +11,20 @@ COLUMNS, MOST_PANELS = 3, 24
 
 def _draw(axes: Any, phases: list[Curves]) -> None:
     terms = list(dict.fromkeys(name for curves in phases for name in curves if name.startswith("loss/")))
-    styles = {"loss": {"color": "black", "label": "whole loss", "linewidth": 2.2, "alpha": 0.35}} | {
+    styles = {"loss": {"color": "black", "label": " whole loss", "linewidth": 2.2, "alpha": 0.35}} | {
         name: {"color": COLOURS[number % len(COLOURS)], "label": f" {short(name.removeprefix('loss/'), 20)}"}
         for number, name in enumerate(terms)
     }
-    lines = {}
+    lines = {}  # a label starts with a space, as a legend passes over those that start with an underscore
+    axes.set_yscale("symlog", linthresh=0.001, linscale=0.5)
     for phase, curves in enumerate(phases):
         for name in (name for name in styles if name in curves):
             epochs, values = zip(*curves[name], strict=True)
             places = [phase + (epoch - 0.5) / curves["loss"][-1][0] for epoch in epochs]
             (lines[name],) = axes.plot(places, values, marker="." if len(places) < 3 else "", **styles[name])
     axes.set(xlim=(0, len(phases)), xlabel="Phase", ylabel="Mean over an epoch")
-    axes.xaxis.get_major_locator().set_params(integer=True)
-    axes.set_yscale("symlog", linthresh=0.01, linscale=0.5)
+    axes.xaxis.get_major_locator().set_params(integer=True, nbins=6)
+    axes.yaxis.set_major_formatter("{x:g}")
     if terms:
         axes.legend(handles=list(lines.values()), loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
 

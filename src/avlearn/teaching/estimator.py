@@ -31,7 +31,7 @@ class IncrementalRidge(ClassifierMixin, BaseEstimator):
         random_features: How many random Fourier features to add, which let it draw curved boundaries.
         bandwidth: The distance over which those features change, for all streams or for each.
         stream_weights: How much each stream counts.
-        penalty: The ridge penalty.
+        penalty: The ridge penalty. If it is None, it follows from all the samples so far, and stays None.
     """
 
     classes_: np.ndarray

@@ -16,7 +16,7 @@ class PooledSettings(MethodSettings):
 class RidgeSettings(PooledSettings):
     random_features: int | None = Field(default=None, ge=0, le=16384)
     bandwidth: PositiveFloat | dict[str, PositiveFloat] | None = None  # for all streams, or by stream
-    penalty: PositiveFloat | None = None  # λ
+    penalty: PositiveFloat | None = None  # λ; None for the likeliest one, in each phase
     silence_weight: NonNegativeFloat | None = None
 
 

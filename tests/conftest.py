@@ -1,3 +1,4 @@
+import logging
 import os
 
 import pytest
@@ -10,6 +11,13 @@ torch.set_num_threads(1)  # as training jobs run
 def _own_cache(tmp_path_factory):
     """Networks are converted by the code under test, not read from an earlier run's cache."""
     os.environ["AVLEARN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def _plain_logging():
+    """A command sends avlearn's messages to its terminal alone, and `caplog` would miss them in later tests."""
+    log = logging.getLogger("avlearn")
+    log.handlers, log.propagate = [], True
 
 
 @pytest.fixture(scope="session")

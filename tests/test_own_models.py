@@ -71,6 +71,5 @@ def test_learn_takes_a_users_method_and_an_edit_to_it_is_noticed(work, monkeypat
     avlearn.learn("videos", "new", method=method, features=features, settings=TINY | {"anchor": 3})
     with (work.folder / "saved_method.py").open("a") as file:
         file.write("# edited\n")
-    monkeypatch.setattr(avlearn.teaching.own_code.log, "handlers", [caplog.handler])
     assert avlearn.Model.load("new", method=method).learner.settings.anchor == 3
     assert "has been edited" in caplog.text

@@ -1,6 +1,7 @@
 """Searching settings on validation clips, and the tables for a paper. These need no weights."""
 
 import csv
+import os
 import shutil
 import statistics
 import subprocess
@@ -108,6 +109,13 @@ def test_nothing_is_done_twice_and_a_new_value_trains_only_its_own_runs(work):
     assert "narrow with penalty 3, seed 1: pending" in status
     assert "narrow with penalty 100, seed 1: done" in status
     assert work.run("results/given_1phase.json") == {"increments": 2, "choose": 1, "results": 1}
+
+
+def test_a_search_goes_on_when_only_its_twin_datasets_store_is_made_again(work):
+    (work.folder / "results/none.val_data.json").unlink()
+    os.utime(work.folder / "store/plans/features/none.val.json")
+    assert work.run("results/none_1phase.json")["choose"] == 1
+    assert len(work.read("results/none_1phase.json")["methods"]["narrow"]["search"]["candidates"]) == 3
 
 
 def test_a_phase_follows_the_choice(work):

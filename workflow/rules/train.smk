@@ -42,7 +42,7 @@ use rule base_phase as increments with:
 checkpoint choose:
     """Choose among a search's settings by their runs' accuracy on validation clips."""
     input:
-        until_made(CHOICE, lambda w: search_of(w).markers()),
+        until_made(CHOICE, lambda w: search_of(w).inputs()),
     output:
         CHOICE,
     params:

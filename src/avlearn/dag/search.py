@@ -33,8 +33,10 @@ class Search:
     def file(self) -> Path:
         return paths.choice(**self.wildcards)
 
-    def markers(self) -> list[Path]:
-        return sorted({run.marker() for candidate in self.candidates for run in candidate.runs})
+    def inputs(self) -> list[Path]:
+        """The features are ancient to the runs. Unless they are plain here, remaking them hides all that follows."""
+        markers = {run.marker() for candidate in self.candidates for run in candidate.runs}
+        return [*paths.training_data(self.candidates[0].runs[0].dataset), *sorted(markers)]
 
     def job(self) -> Once:
         first = self.candidates[0].runs

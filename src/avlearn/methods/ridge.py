@@ -21,7 +21,7 @@ from avlearn.models.clips import Clips
 class Ridge(ClosedForm[RidgeSettings]):
     candidates: ClassVar[dict[str, list[Any]]] = {
         "normalize": ["sqrt", "none"],
-        "pooling": ["mean"],  # the random features already take the highest of the snippets
+        "pooling": ["mean", "max"],
         "random_features": [4096, 0],
         "silence_weight": [0.16],
     }

@@ -8,6 +8,7 @@ from helpers import least_accuracy, simulated_clips, teach, tiny_learner
 
 from avlearn import synthetic
 from avlearn.config.features import Features
+from avlearn.config.methods import Training
 from avlearn.config.methods.registry import METHODS
 from avlearn.extractors.backbone import wanted_frames
 from avlearn.extractors.embed import Embedder
@@ -53,11 +54,23 @@ def test_a_method_trains_on_the_gpu_and_is_restored_on_the_cpu(method):
     assert (scores.argmax(1) == clips.labels).float().mean() > least_accuracy(method)
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS if name != "ridge"])
+@pytest.mark.parametrize("method", [name for name, (_, schema) in METHODS.items() if issubclass(schema, Training)])
 def test_replayed_steps_train_as_plain_ones_do(method, monkeypatch):
     replayed = teach(tiny_learner(method, device="cuda")).weights()
     monkeypatch.setattr(replayed_step, "PLAIN_STEPS", 10**9)
     torch.testing.assert_close(replayed, teach(tiny_learner(method, device="cuda")).weights(), atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
+def test_replayed_steps_follow_the_schedule_and_keep_the_best_epoch(optimizer, monkeypatch):
+    def trained():
+        learner = tiny_learner("finetune", device="cuda", optimizer=optimizer, schedule="cosine", weight_decay=0.1)
+        learner.learn(simulated_clips([0, 1, 2] * 8), 3, 0, validation=simulated_clips([0, 1, 2] * 9, 1, spread=9))
+        return learner.weights(), learner.history
+
+    replayed = trained()
+    monkeypatch.setattr(replayed_step, "PLAIN_STEPS", 10**9)
+    torch.testing.assert_close(replayed, trained(), atol=1e-4, rtol=1e-4)
 
 
 def test_a_users_loss_runs_in_python_at_every_step():

@@ -165,7 +165,10 @@ def test_documents_and_tables_never_show_an_interval_as_a_point(clips, accuracy,
         column=lambda name: np.ones(clips, bool),
     )
     record = {"seed": 0, "device": "cpu", "settings": {}, "classes": []}
-    runs = [SavedRun("", [record], {"aia": 100, "fia": 100}, {"aia": run, "fia": run}) for run in first_right(clips, clips, 2)]
+    runs = [
+        SavedRun("", [record], {"aia": 100, "fia": 100}, {"aia": run, "fia": run})
+        for run in first_right(clips, clips, 2)
+    ]
     results = collect(view, Comparison([2], {"note": ""}, []), {"had": ("had", runs), "ridge": ("ridge", runs)})
     assert tables.supervised("", [results]).rows[0] == ["had", "100.0", accuracy]
     assert tables.differences("", [results]).rows == [["0", "ridge", "+0.0", difference, "+0.0", difference]]

@@ -125,6 +125,15 @@ def test_a_phase_follows_the_choice(work):
         assert [work.read(f"{phase}/phase.json")["settings"]["penalty"]] == values
 
 
+def test_a_value_that_diverges_is_named_and_no_candidate_shows_its_test_accuracy(work):
+    work.config["variants"]["probe"] = {"method": "finetune", "optimizer": "sgd", "search": {"learning_rate": [1e30]}}
+    assert work.attempt("phases/given_1phase/probe/seed0/phase1") != 0
+    assert "Training probe (learning_rate 1e+30) with seed" in work.output
+    assert "in phase 0, epoch 1" in work.output
+    events = work.folder.glob("logs/tensorboard/given/1phase/*/*")
+    assert {file.parent.name.partition("_")[0] for file in events if b"accuracy/test" in file.read_bytes()} == {"lwf"}
+
+
 def test_changing_the_test_labels_changes_no_choice(work):
     def state():
         documents = [work.read(f"results/{name}_1phase.json")["methods"].values() for name in ("given", "none")]

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from avlearn.config.methods.registry import METHODS
+from avlearn.config.variants import in_words
 from avlearn.dag.job import Job, Once, jobs
 from avlearn.dag.project import Project
 from avlearn.dag.runs import make_run
@@ -33,7 +34,8 @@ class Training:
         self._by_arm: dict[str, Run] = {}
         self._by_folder: dict[tuple[str, str], Run] = {}  # with base phases
         self._searches: dict[tuple[str, int, str, str], Search] = {}
-        self._tried, self._choice = set[str](), cache(Choice.load)
+        self._tried: dict[str, str] = {}  # by the digest of a search's run: its variant and values, in words
+        self._choice = cache(Choice.load)
 
     def run(self, dataset: str, increments: int, arm: Arm, seed: int) -> Run:
         name, changes = arm
@@ -55,7 +57,10 @@ class Training:
             method = self._config.method(arm[0], settings, arm[1])
             run = make_run(dataset, settings, self._plan_for(dataset, plan, arm), *method, seed, increments)
             self._by_arm[key] = run
-            self._by_folder |= {(dataset, each.folder.name): each for each in (run, run.base) if each}
+            for each in filter(None, (run, run.base)):
+                self._by_folder[dataset, each.folder.name] = each
+                if self._config.variant(arm[0]).search:
+                    self._tried.setdefault(each.folder.name, f"{arm[0]} ({in_words(arm[1])})")
         return self._by_arm[key]
 
     def _plan_for(self, dataset: str, plan: Plan, arm: Arm) -> Plan:
@@ -96,8 +101,6 @@ class Training:
                 Candidate(changes, [self._run(source, plan, increments, (name, changes), seed) for seed in seeds])
                 for changes in variant.candidates()
             ]
-            runs = [run for candidate in candidates for run in candidate.runs]
-            self._tried.update(each.folder.name for run in runs for each in (run, run.base) if each)
             self._searches[key] = Search(dataset, increments, name, plan.clips["val"], candidates)
         return self._searches[key]
 
@@ -147,5 +150,5 @@ class Training:
         return self._find(dataset, protocols, seed, key)
 
     def job(self, run: Run, last: int) -> Once:
-        device, is_candidate = self._config.compute.device, run.folder.name in self._tried
-        return Job(jobs.train.main, run, last, device=device, is_candidate=is_candidate).unless(run.phase_folder(last))
+        device, tried = self._config.compute.device, self._tried.get(run.folder.name)
+        return Job(jobs.train.main, run, last, device=device, tried=tried).unless(run.phase_folder(last))

@@ -35,8 +35,8 @@ def prepare(run: Run) -> None:
     open_view(run.dataset).hold(run.backbones)
 
 
-def main(run: Run, last: int, *, device: str, is_candidate: bool = False, threads: int = 1) -> None:
-    """A candidate in a search shows no test accuracy while it trains."""
+def main(run: Run, last: int, *, device: str, tried: str | None = None, threads: int = 1) -> None:
+    """For a search's run, `tried` names its variant and values. It shows no test accuracy while it trains."""
     learner, data = open_run(run, choose_devices(device)[0], threads)
     phases, base = run.phases[: last + 1], run.base.phase_folder(0) if run.base else None
     name = "a base phase" if run.is_base else run.method
@@ -51,13 +51,13 @@ def main(run: Run, last: int, *, device: str, is_candidate: bool = False, thread
         # Asking for two phases of one run starts two jobs.
         with (
             holding("training the same run", run.folder / ".lock"),
-            curves(shown_in, hidden=["accuracy/test"] * is_candidate) as learner.record,
+            curves(shown_in, hidden=["accuracy/test"] * bool(tried)) as learner.record,
         ):
             run_phases(learner, data, phases, run.memory, run.folder, base)
     except Diverged as error:
-        raise UserError(f"Training {name} with seed {run.seed} stopped. {error}") from None
+        raise UserError(f"Training {tried or name} with seed {run.seed} stopped. {error}") from None
     except torch.OutOfMemoryError:
         if device != "auto" or learner.device.type == "cpu":
             raise UserError("Training does not fit in the GPU's memory. Set compute.device to auto or cpu.") from None
         log.warning("the GPU's memory is too small for this phase, so training goes on on the CPU")
-        main(run, last, device="cpu", is_candidate=is_candidate, threads=threads)
+        main(run, last, device="cpu", tried=tried, threads=threads)

@@ -11,9 +11,12 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 FOLDER = "AVLEARN_WARM"  # the variable that names a folder which only this user can enter, for the server's socket
 STARTED, KILLED = b"+", 128 + 9
+# glibc would give a step's tensors back to the system, and taking them again costs a twentieth of the next step.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(512 << 20)}
 
 
 def _connect(folder: Path) -> socket.socket:
@@ -27,8 +30,8 @@ def _connect(folder: Path) -> socket.socket:
                 listener.bind(address)
                 listener.listen(socket.SOMAXCONN)
                 command = [sys.executable, "-m", "avlearn.jobs.warm_server", str(listener.fileno()), str(folder)]
-                nowhere = subprocess.DEVNULL
-                subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, pass_fds=[listener.fileno()])
+                nowhere: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+                subprocess.Popen(command, **nowhere, pass_fds=[listener.fileno()], env=KEEP_MEMORY | dict(os.environ))
                 connection.connect(address)
     return connection
 

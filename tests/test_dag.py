@@ -32,11 +32,11 @@ def code_after(tmp_path, monkeypatch, file, old, new):
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        ("methods/neural.py", "The one training loop.", "The training loop."),
+        ("methods/fitting.py", "The one training loop:", "The training loop:"),
         ("methods/neural.py", "The loss of an incremental phase.", "An increment's loss."),
         ("methods/loss_log.py", "The weights diverged", "It diverged"),
-        ("methods/neural.py", "def _batches(self, clips: int, epochs: int)", "def _batches(self, clips, epochs)"),
-        ("methods/neural.py", "import math\n", "import math\nimport os\n"),
+        ("methods/fitting.py", "def _batches(clips: int, size: int,", "def _batches(clips, size,"),
+        ("methods/fitting.py", "import math\n", "import math\nimport os\n"),
         ("methods/phases.py", "over %d classes", "on %d classes"),
         ("methods/exemplars.py", "rows[slot] = row", "rows[slot] = 0"),  # which only `der` uses
         ("devices.py", "LONGEST_CPU_SECONDS = 3600", "LONGEST_CPU_SECONDS = 60"),
@@ -51,7 +51,7 @@ def test_an_edit_that_cannot_change_a_result_does_not_count(had, tmp_path, monke
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        ("methods/neural.py", "descent.optimizer.step()", "pass"),
+        ("methods/fitting.py", "descent.optimizer.step()", "pass"),
         ("methods/neural.py", "import cross_entropy, normalize", "import nll_loss as cross_entropy, normalize"),
         ("methods/exemplars.py", "total += features", "total -= features"),
         ("methods/exemplars.py", "\n\ndef herd", "\ntorch.manual_seed(1)\n\ndef herd"),

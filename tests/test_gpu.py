@@ -66,7 +66,7 @@ def test_replayed_steps_follow_the_schedule_and_keep_the_best_epoch(optimizer, m
     def trained():
         learner = tiny_learner("finetune", device="cuda", optimizer=optimizer, schedule="cosine", weight_decay=0.1)
         learner.learn(simulated_clips([0, 1, 2] * 8), 3, 0, validation=simulated_clips([0, 1, 2] * 9, 1, spread=9))
-        return learner.weights(), learner.history
+        return learner.weights(), learner.epoch_curves
 
     replayed = trained()
     monkeypatch.setattr(replayed_step, "PLAIN_STEPS", 10**9)

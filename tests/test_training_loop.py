@@ -10,6 +10,7 @@ from test_replayable import Trace
 
 from avlearn.errors import UserError
 from avlearn.files import read_json
+from avlearn.methods import fitting
 from avlearn.methods.phases import LabelledView, run_phases
 
 BASE, MORE = simulated_clips([0, 1, 2, 3] * 6), simulated_clips([4, 5] * 8)
@@ -29,9 +30,9 @@ def test_terms_are_added_up_and_each_epochs_means_are_recorded():
     learner, recorded = with_term(lambda step, logits: 10.0 * step), []
     learner.record = lambda *point: recorded.append(point)
     learner.learn(MORE, 6, 0)
-    assert learner.history["loss/mine"] == [(1, 15), (2, 35), (3, 55), (4, 75)]
+    assert learner.epoch_curves["loss/mine"] == [(1, 15), (2, 35), (3, 55), (4, 75)]
     for (_, total), (_, plain), (_, mine) in zip(
-        *(learner.history[f"loss{k}"] for k in ("", "/plain", "/mine")), strict=True
+        *(learner.epoch_curves[f"loss{k}"] for k in ("", "/plain", "/mine")), strict=True
     ):
         assert total == pytest.approx(plain + mine)
     assert ("loss/phase1/mine", 35, 2) in recorded
@@ -62,7 +63,7 @@ def test_a_bad_term_stops_the_run_in_its_epoch(fault, said):
     learner = with_term(lambda step, logits: fault(logits) if step == 5 else logits.mean())
     with pytest.raises(UserError, match=said):
         learner.learn(MORE, 6, 0)
-    assert len(learner.history["loss"]) == 2
+    assert len(learner.epoch_curves["loss"]) == 2
 
 
 def test_an_unnamed_loss_and_a_last_steps_gradient_are_checked_too():
@@ -75,16 +76,16 @@ def test_an_unnamed_loss_and_a_last_steps_gradient_are_checked_too():
         learner.learn(MORE, 6, 0)
 
 
-def test_a_step_reads_nothing_back_from_the_device():
+def test_a_step_reads_nothing_back_from_the_device(monkeypatch):
     learner, traces = with_term(lambda step, logits: 0.5), []
-    step = learner._step
+    step = fitting._step
 
     def traced(*arguments):
         with Trace() as trace:
             traces.append(trace)
             return step(*arguments)
 
-    learner._step = traced
+    monkeypatch.setattr(fitting, "_step", traced)
     learner.learn(MORE, 6, 0)
     assert [trace.waits for trace in traces[1:]] == [[]] * 7
 
@@ -145,7 +146,7 @@ def test_the_best_epoch_is_what_stopping_there_would_give(method):
         learner.learn(clips, 6, 16)
     right = [100 * (each.scores(held).argmax(1) == held.labels).double().mean().item() for each in stopped]
     start.learn(clips, 6, 16, validation=held)
-    assert [value for _, value in start.history["val_accuracy"]] == pytest.approx(right)
+    assert [value for _, value in start.epoch_curves["val_accuracy"]] == pytest.approx(right)
     assert len(set(right)) > 1
     assert equal(start.weights(), stopped[right.index(max(right))].weights())
 

@@ -55,8 +55,8 @@ class Learner[S: MethodSettings](ABC):
         self.phase = 0  # the one being learnt, or the next
         self.pretrained: Tensors = {}  # for streams of activations: the layers that they enter, as "stream.key"
         self.record: Callable[[str, float, int], None] = _unrecorded  # takes a curve's name, a value and a step
-        self.history: dict[str, list[tuple[int, float]]] = {}  # the latest phase's curves, as epochs and values
-        self.validation: Clips | None = None  # during a phase whose best epoch is to be kept
+        self.epoch_curves: dict[str, list[tuple[int, float]]] = {}  # the latest phase's curves, as epochs and values
+        self.validation_clips: Clips | None = None  # during a phase whose best epoch is to be kept
 
     @classmethod
     def create(cls, settings: S, streams: list[FeatureStream], seed: int, device: torch.device) -> Self:
@@ -72,12 +72,12 @@ class Learner[S: MethodSettings](ABC):
         If a base phase was already trained on these clips with the same settings, `base` holds its weights.
         With `validation` clips, the epoch that does best on them is kept.
         """
-        self.history, self.validation = {}, validation.to(self.device) if validation else None
+        self.epoch_curves, self.validation_clips = {}, validation.to(self.device) if validation else None
         self._learn(clips.to(self.device), classes, capacity, base)
-        self.phase, self.validation = self.phase + 1, None
+        self.phase, self.validation_clips = self.phase + 1, None
 
     def note_epoch(self, curve: str, value: float, epoch: int) -> None:
-        self.history.setdefault(curve, []).append((epoch, value))
+        self.epoch_curves.setdefault(curve, []).append((epoch, value))
         kind, *term = curve.split("/", 1)
         self.record("/".join([kind, f"phase{self.phase}", *term]), value, epoch)
 

@@ -1,32 +1,26 @@
-"""The one training loop. A method that trains the network overrides `loss`, and perhaps a hook."""
+"""The base of the methods that train the network. One overrides `loss`, and perhaps a hook."""
 
 import copy
-import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from avlearn import watchdog
 from avlearn.config.methods import Training
 from avlearn.devices import onednn_products, tensor_cores
 from avlearn.methods import own_parts
+from avlearn.methods.fitting import EndPhase, fit
 from avlearn.methods.learner import Learner, Tensors
-from avlearn.methods.loss_log import TOTAL, LossLog, Terms, as_scalars
-from avlearn.methods.optimizers import Descent
-from avlearn.methods.replayed_step import ReplayedStep
+from avlearn.methods.loss_log import Terms, as_scalars
 from avlearn.models.classifier import BLOCK_CLIPS, Classifier, Output
 from avlearn.models.clips import Clips, nest, unnest
 from avlearn.models.tail import Tails
-from avlearn.progress import progress
 
 OLD_SNIPPETS = "old snippets"
-NOT_OWN = ("model", "old_model", "history")
+NOT_OWN = ("model", "old_model", "epoch_curves")
 
 
 def class_means(features: Tensor, labels: Tensor, classes: int) -> Tensor:
@@ -50,6 +44,7 @@ class NeuralLearner[S: Training](Learner[S]):
     model: Classifier
     old_model: Classifier
     old_classes = 0
+    logged_terms: dict[str, Tensor]  # of the latest step
 
     def __setattr__(self, name: str, value: Any) -> None:
         if hasattr(self, "device"):
@@ -66,7 +61,7 @@ class NeuralLearner[S: Training](Learner[S]):
     def summed(self, terms: Terms) -> Tensor:
         """The sum of these terms, which are logged as those that `loss` returns are. A subclass can add to a sum."""
         scalars = as_scalars(terms, self.device)
-        self._terms = getattr(self, "_terms", {}) | {name: term.detach() for name, term in scalars.items()}
+        self.logged_terms = getattr(self, "logged_terms", {}) | {name: term.detach() for name, term in scalars.items()}
         return torch.stack(list(scalars.values())).sum()
 
     def base_loss(self, batch: Clips) -> Tensor:
@@ -107,10 +102,11 @@ class NeuralLearner[S: Training](Learner[S]):
     @classmethod
     def trains_plain_base(cls) -> bool:
         """Whether the base phase is sure to be the shared one. A user's hooks may change it."""
-        return all(getattr(cls, hook).__module__.startswith("avlearn.") for hook in ("base_loss", "before_phase"))
+        hooks = (cls.base_loss, cls.before_phase, cls.after_step)
+        return all(hook.__module__.startswith("avlearn.") for hook in hooks)
 
     @classmethod
-    def _is_built_in(cls) -> bool:
+    def is_built_in(cls) -> bool:
         """Only then may its steps be replayed, as a user's loss may count, print or branch in Python."""
         return cls.__module__.startswith("avlearn.")
 
@@ -127,7 +123,7 @@ class NeuralLearner[S: Training](Learner[S]):
                     self._prepare_network(clips, classes, is_first)
             with self.seeded("before"):
                 training = self.before_phase(clips, capacity)
-            own_parts.move([self.model, self._own_attributes()], self.device)
+            own_parts.move(self.all_parts(), self.device)
             if not base:
                 with self.seeded("training"), tensor_cores(self.device):
                     self._fit(
@@ -147,8 +143,8 @@ class NeuralLearner[S: Training](Learner[S]):
         attributes = {name: value for name, value in vars(self).items() if name not in NOT_OWN}
         return {name: value for name, value in attributes.items() if any(own_parts.parts_in(value))}
 
-    def _trained_tensors(self) -> Tensors:
-        return own_parts.tensors_in({"model": self.model, **self._own_attributes()})
+    def all_parts(self) -> dict[str, Any]:
+        return {"model": self.model, **self._own_attributes()}
 
     def _set_training(self, is_training: bool) -> None:
         own_parts.set_training(self._own_attributes(), is_training)
@@ -196,67 +192,9 @@ class NeuralLearner[S: Training](Learner[S]):
         """How many passes this phase makes over its clips, unless `min_steps` asks for more."""
         return self.settings.epochs
 
-    def _fit(self, clips: Clips, end_phase: Callable[["NeuralLearner[S]"], None]) -> None:
-        per_epoch = math.ceil(len(clips) / self.settings.batch_size)
-        epochs = max(self.epochs(), math.ceil(self.settings.min_steps / per_epoch))
-        replays = self.device.type == "cuda" and self._is_built_in()
-        descent = Descent(self.settings, self.parameter_groups(), self.device if replays else None)
-
-        def descend(rows: Tensor) -> Tensor:
-            return self._step(clips[rows], descent)
-
-        take_step = ReplayedStep(descend, self.device) if replays else descend
-        batches = progress(self._batches(len(clips), epochs), f"phase {self.phase}", "step", epochs * per_epoch)
-        steps, best, best_accuracy = watchdog.steps(batches), None, -1.0
+    def _fit(self, clips: Clips, end_phase: EndPhase) -> None:
         self._set_training(True)
-        for epoch in range(1, epochs + 1):
-            descent.begin_epoch(epoch - 1, epochs)
-            losses = LossLog(self.phase, epoch)
-            for rows in islice(steps, per_epoch):
-                values = take_step(rows)
-                losses.add(list(self._terms), values)
-            for name, mean in losses.means(descent.parameters).items():
-                self.note_epoch(name if name == TOTAL else f"{TOTAL}/{name}", mean, epoch)
-            if self.validation:
-                self.note_epoch("val_accuracy", accuracy := self._accuracy_if_ended(self.validation, end_phase), epoch)
-                if accuracy > best_accuracy:
-                    best, best_accuracy = {n: x.detach().clone() for n, x in self._trained_tensors().items()}, accuracy
-        next(steps, None)  # which ends the display of progress
-        descent.optimizer.zero_grad()
-        if best:
-            own_parts.fill({"model": self.model, **self._own_attributes()}, best)
-
-    def _step(self, batch: Clips, descent: Descent) -> Tensor:
-        """The values of `_terms`, with the whole loss last."""
-        descent.optimizer.zero_grad()
-        self._terms = {}
-        result = (self.loss if self.old_classes else self.base_loss)(batch)
-        loss = self.summed(result) if isinstance(result, dict) and result else self._whole_loss(result)
-        self._terms = {name: term for name, term in self._terms.items() if name != TOTAL} | {TOTAL: loss.detach()}
-        if not self._is_built_in():  # a user's loss may have made a module just now
-            descent.include(self._trained_tensors().values())
-        loss.backward()
-        descent.optimizer.step()
-        with torch.no_grad():
-            self.after_step()
-        return torch.stack(list(self._terms.values())).float()
-
-    def _whole_loss(self, result: Any) -> Tensor:
-        return as_scalars({TOTAL: result}, self.device)[TOTAL]
-
-    def _accuracy_if_ended(self, clips: Clips, end_phase: Callable[["NeuralLearner[S]"], None]) -> float:
-        """Of a copy whose phase ends now, since a method's scores may rest on what it does after training."""
-        unchanged = [value for value in vars(self).values() if isinstance(value, Clips)] + [self.old_model]
-        memo: dict[int, Any] = {id(value): value for value in unchanged}
-        memo |= {id(x): x.detach() for x in vars(self).values() if isinstance(x, Tensor) and not x.is_leaf}
-        end_phase(twin := copy.deepcopy(self, memo))
-        with torch.no_grad():
-            right = sum((twin.scores(block).argmax(1) == block.labels).sum() for block in clips.blocks(BLOCK_CLIPS))
-        return 100 * float(right) / len(clips)
-
-    def _batches(self, clips: int, epochs: int) -> Iterator[Tensor]:
-        for _ in range(epochs):
-            yield from torch.randperm(clips, device=self.device).split(self.settings.batch_size)
+        fit(self, clips, end_phase)
 
     @torch.no_grad()
     def scores(self, clips: Clips) -> Tensor:
@@ -264,7 +202,7 @@ class NeuralLearner[S: Training](Learner[S]):
 
     def weights(self) -> Tensors:
         network = self.model.state_dict(keep_vars=True)
-        if self._is_built_in():
+        if self.is_built_in():
             return nest("network", {name: tensor.detach() for name, tensor in network.items()})
         attributes, in_network = self._own_attributes(), set(network.values())
         own = {name: tensor for name, tensor in own_parts.tensors_in(attributes).items() if tensor not in in_network}
@@ -291,7 +229,7 @@ class NeuralLearner[S: Training](Learner[S]):
         with self.seeded("restore"):
             self._build_network(unnest("tails", state))
             self.model.head.grow(len(state["head.weight"]))
-        if "blueprint" in weights and not self._is_built_in():
+        if "blueprint" in weights and not self.is_built_in():
             for name, value in self._plain.rebuild(weights["blueprint"]).items():
                 setattr(self, name, value)
         self.model.to(self.device).load_state_dict(state)

@@ -135,7 +135,7 @@ def _save_phase(learner: Learner[Any], data: LabelledView, seen: list[str], seco
         "classes": seen,
         "accuracy": accuracy["test"],
         "val_accuracy": accuracy.get("val"),
-        "curves": learner.history,
+        "curves": learner.epoch_curves,
         "seconds": seconds,
         "bytes_kept": sum(tensor.nbytes for tensor in [*weights.values(), *carried.values()]),
         "device": learner.device.type,

@@ -27,6 +27,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clips", type=int, default=358, help="training clips a class")
     parser.add_argument("--had-epochs", type=int, default=10, help="the paper's are 10; 0 leaves HAD out")
+    parser.add_argument("--random-features", type=int, help="ridge's; by default it chooses")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
@@ -40,7 +41,7 @@ def main() -> None:
 
     had = {"had": HAD_TRAINING | {"epochs": arguments.had_epochs}} if arguments.had_epochs else {}
     seconds = {}
-    for method, settings in {"ridge": {}, **had}.items():
+    for method, settings in {"ridge": {"random_features": arguments.random_features}, **had}.items():
         learner, started = create_learner(method, settings, STREAMS, 0, device), time.perf_counter()
         for clips, classes in zip(phases, PHASES, strict=True):
             learner.learn(clips, classes, 1000)

@@ -80,6 +80,13 @@ def test_any_steps_in_any_order_equal_one_fit(steps, settings):
     )
 
 
+def test_a_wide_scatter_is_solved_in_float32_with_nearly_the_same_scores(monkeypatch):
+    clips, settings = simulated_clips(list(range(10)) * 40, spread=3), {"random_features": 300, "bandwidth": 0.8}
+    precise = fitted(clips, penalty=None, **settings).scores(QUERIES)
+    monkeypatch.setattr(scatter, "WIDE", 100)
+    assert 0 < (fitted(clips, penalty=None, **settings).scores(QUERIES) - precise).abs().max() < 1e-4
+
+
 def test_its_state_does_not_grow_with_the_clips():
     few, many = (fitted(simulated_clips(list(range(10)) * n)) for n in (2, 300))
     assert {k: v.shape for k, v in (few.weights() | few.carried()).items()} == {

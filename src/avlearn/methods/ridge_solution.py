@@ -1,9 +1,9 @@
 """From the running sums to ridge's classifier, and from that to scores."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -71,13 +71,16 @@ class Moments:
         return _per_column(blocks, weights, self.centre)[:, None] * columns / lengths
 
     def _likeliest_penalty(self, solve: Callable[[float], Solution], targets: Tensor) -> float:
-        """By the labels' marginal likelihood, which needs only the sums. It has one peak, so the search stops early."""
+        """By the labels' marginal likelihood, which needs only the sums. It has one peak, which bisection finds."""
 
         def surprise(penalty: float) -> float:
             explained = (self.class_size * (solve(penalty).columns * targets).sum()).item() / max(self._classes - 1, 1)
             return (self._total - 1) * math.log(max(1 - explained, 1e-12)) + solve(penalty).complexity
 
-        return next((low for low, high in pairwise(PENALTIES) if surprise(low) <= surprise(high)), PENALTIES[-1])
+        def is_past_the_peak(k: int) -> bool:
+            return surprise(PENALTIES[k]) <= surprise(PENALTIES[k + 1])
+
+        return PENALTIES[bisect_left(range(len(PENALTIES) - 1), True, key=is_past_the_peak)]
 
 
 def silence_evidence(counts: Tensor) -> Tensor:

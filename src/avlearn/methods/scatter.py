@@ -16,7 +16,7 @@ from avlearn.errors import UserError
 from avlearn.methods.learner import Tensors
 from avlearn.models.clips import Clips
 
-PANEL = 256
+PANEL, WIDE = 256, 4000
 NEGLIGIBLE = 1e-12  # an axis with this share of the variance is dropped
 
 
@@ -124,8 +124,10 @@ class System:
         """For any penalty, (scaled scatter + penalty)⁻¹ targets. targets is [columns, classes], and already scaled."""
         scale = scales.repeat_interleave(torch.tensor(self._widths, device=scales.device))[:, None]
         if self._dense is not None:
-            add_scatter(scatter := self._dense.double(), self._rows)
-            return partial(_solved, scatter.mul_(scale).mul_(scale.T), targets)
+            # Factoring a wide one is most of a phase's work, and float32 adds little to its stored rounding.
+            kind = torch.float32 if len(targets) > WIDE else torch.float64
+            add_scatter(scatter := self._dense.to(kind, copy=True), self._rows.to(kind))
+            return partial(_solved, scatter.mul_(scale.to(kind)).mul_(scale.T.to(kind)), targets.to(kind))
         kernel, along_rows = torch.tensordot(scales.square(), self._kernels, dims=1), self._rows @ (scale * targets)
 
         def solve(penalty: float) -> Solution:
@@ -143,5 +145,5 @@ def _solved(lower: Tensor, targets: Tensor, penalty: float) -> Solution:
     if failed:
         raise UserError("`penalty` is too small for these features, as rounding outweighs it. Raise it.")
     halfway = torch.linalg.solve_triangular(root, targets, upper=False)
-    complexity = (root.diagonal().square() / penalty).log().sum().item()
-    return Solution(torch.linalg.solve_triangular(root.T, halfway, upper=True), complexity)
+    complexity = (root.diagonal().double().square() / penalty).log().sum().item()
+    return Solution(torch.linalg.solve_triangular(root.T, halfway, upper=True).double(), complexity)

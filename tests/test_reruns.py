@@ -122,7 +122,7 @@ ROWS = {
         "seed 0: done",
     ),
     "unrelated code and a docstring": (
-        together(edit("cli/learn.py"), edit("methods/had.py"), edit("methods/neural.py", "The one", "The")),
+        together(edit("cli/learn.py"), edit("methods/had.py"), edit("methods/fitting.py", "The one", "The")),
         RESULTS,
         "",
         None,

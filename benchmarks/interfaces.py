@@ -23,7 +23,7 @@ from timing import compare, peak_gb, seconds
 import avlearn
 from avlearn import demo
 from avlearn.config.file import read_settings
-from avlearn.datasets.videos import find_videos
+from avlearn.datasets.videos import scan
 from avlearn.user_cache import store_folder
 
 
@@ -52,7 +52,7 @@ def predict(folder, model, videos):
     if not model:
         demo.main(folder)
         avlearn.learn(videos := folder / "videos", model := folder / "model")
-    files = [videos / name for name in find_videos(videos)[:24]]
+    files = [videos / name for name in scan(videos).clips[:24]]
     lengths = [prediction.end - prediction.start for prediction in avlearn.predict(model, files)]
     print("The command, one video, seconds:", spread([answers(model, files[:1])[0][0] for _ in range(3)]))
     runs = [answers(model, files) for _ in range(3)]
@@ -78,7 +78,7 @@ def relabel(folder, videos):
     models = {"ridge": {}, "ridge, changed": {"settings": {"penalty": 30}}, "had": {"method": "had"}}
     for name, options in models.items():
         avlearn.learn(videos, folder / name, **options)
-    files, times = [videos / name for name in find_videos(videos)[:200]], {name: [] for name in models}
+    files, times = [videos / name for name in scan(videos).clips[:200]], {name: [] for name in models}
     for _ in range(3):
         forget()
         for name, own in times.items():

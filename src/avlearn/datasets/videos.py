@@ -131,10 +131,6 @@ def scan(root: Path, extensions: frozenset[str] = VIDEOS) -> Found:
     return found
 
 
-def find_videos(root: Path, extensions: frozenset[str] = VIDEOS) -> list[str]:
-    return scan(root, extensions).clips
-
-
 def say_passed_over(passed_over: dict[str, str]) -> str:
     path = min(passed_over)
     count = "1 file," if len(passed_over) == 1 else f"{len(passed_over):,} files, such as"

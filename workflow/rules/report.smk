@@ -22,7 +22,7 @@ rule losses:
     input:
         trained(lambda w: experiments.results_inputs(w.dataset, int(w.increments))),
     output:
-        reported(paths.figures("{dataset}_{increments}phase_losses"), "Figures"),
+        paths.figures("{dataset}_{increments}phase_losses"),  # not reported, as --report needs only the page to be made
     params:
         job=once_chosen(lambda w: experiments.losses_job(w.dataset, int(w.increments))),
     log:

@@ -6,7 +6,7 @@ from typing import Any
 from avlearn.report.figures import COLOURS, figure, short
 
 Curves = dict[str, list[tuple[int, float]]]  # a phase's, as in its record
-COLUMNS, MOST_PANELS = 3, 24
+COLUMNS, MOST_PANELS, SMALL = 3, 24, 0.001
 
 
 def _draw(axes: Any, phases: list[Curves]) -> None:
@@ -16,7 +16,9 @@ def _draw(axes: Any, phases: list[Curves]) -> None:
         for number, name in enumerate(terms)
     }
     lines = {}  # a label starts with a space, as a legend passes over those that start with an underscore
-    axes.set_yscale("symlog", linthresh=0.001, linscale=0.5)
+    sizes = [abs(value) for curves in phases for name in styles for _, value in curves.get(name, [])]
+    if max(sizes) > 100 * max(min(sizes), SMALL):  # over a narrower range, a log scale would have no ticks
+        axes.set_yscale("symlog", linthresh=SMALL, linscale=0.5)
     for phase, curves in enumerate(phases):
         for name in (name for name in styles if name in curves):
             epochs, values = zip(*curves[name], strict=True)

@@ -52,6 +52,7 @@ datasets:
   #   memory: null          # how many old clips a method may keep in all; null for 10 a class
   #   class_order: 1993     # the order of learning: a seed, per_seed, or a list of every class
   #   positive: null        # a label to detect, in place of learning classes in phases
+  #   descriptions: {}      # for methods that read names, such as {c3: a dog barking, c4: [a cat, a kitten]}
   #   note: ""              # shown with the results
   #   title: null           # what the comparison of all datasets calls it
   #   method_defaults: {}   # built-in methods' settings on this dataset, such as {had: {eta: 10}}

@@ -30,6 +30,7 @@ dependencies:
       - tensorboard==2.22.0
       - threadpoolctl==3.8.0
       - timm==1.1.0
+      - tokenizers==0.23.3
       - torch==2.16.0
       - torchaudio==2.11.1
       - torchvision==0.29.2

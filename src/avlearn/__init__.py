@@ -9,14 +9,27 @@ from avlearn.errors import UserError
 if TYPE_CHECKING:
     from avlearn.teaching.detector import Detector
     from avlearn.teaching.estimator import IncrementalRidge
+    from avlearn.teaching.hits import Hit
     from avlearn.teaching.learning import learn
     from avlearn.teaching.model import Model
     from avlearn.teaching.prediction import Prediction, predict
+    from avlearn.teaching.searching import search
 
 __version__ = "0.2.0"
-__all__ = ["Detector", "IncrementalRidge", "Model", "Prediction", "UserError", "learn", "predict", "snakefile"]
+__all__ = [
+    "Detector",
+    "Hit",
+    "IncrementalRidge",
+    "Model",
+    "Prediction",
+    "UserError",
+    "learn",
+    "predict",
+    "search",
+    "snakefile",
+]
 
-# These import torch, which the Snakefile and `--help` must not wait for.
+# Most of these import torch, which the Snakefile and `--help` must not wait for.
 _LAZY = {
     "Detector": "detector",
     "IncrementalRidge": "estimator",
@@ -24,6 +37,8 @@ _LAZY = {
     "Model": "model",
     "Prediction": "prediction",
     "predict": "prediction",
+    "Hit": "hits",
+    "search": "searching",
 }
 
 

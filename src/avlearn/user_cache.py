@@ -1,6 +1,7 @@
 """The user's cache folder, which holds converted networks and the store of `learn` and `predict`."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,3 +29,15 @@ def writing_to_cache() -> Iterator[None]:
             f"The cache {cache_folder()} cannot be written: {error.strerror or error}. "
             "Set the environment variable AVLEARN_CACHE to a folder that can be."
         ) from None
+
+
+def private_store() -> Path:
+    """The user's store, once it is there, can be written, and is closed to others."""
+    folder = store_folder()
+    with writing_to_cache():
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        if folder.lstat().st_uid != os.getuid():
+            raise PermissionError(f"{folder.name} in it belongs to another user")
+        folder.chmod(0o700)
+        tempfile.TemporaryFile(dir=folder).close()
+    return folder

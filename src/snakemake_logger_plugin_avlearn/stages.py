@@ -16,6 +16,7 @@ STAGES = {
     "extract features": ["extract"],
     "gather and check the dataset": ["features", "decoded", "flow", "data_report"],
     "export the features": ["export_npy"],
+    "read the classes' names": ["names"],
     TRAINING: ["base_phase", "increments", "choose"],
     "train the detectors": ["vocabulary", "cue"],
     "save the models": ["phase", "model", "detector"],

@@ -3,6 +3,22 @@
 BASE_DONE = paths.trained(paths.base_run("{dataset}", "{classes}", "{seed}", "{digest}"), 0)
 RUN_DONE = paths.trained(paths.run("{dataset}", "{increments}", "{seed}", "{digest}"), "{phase}")
 CHOICE = paths.choice("{dataset}", "{increments}", "{method}", "{digest}")
+NAMES = paths.names("{dataset}", "{backbone}", "{digest}")
+
+
+rule names:
+    """Embed the classes' names, for the methods that read them."""
+    output:
+        NAMES,
+    params:
+        job=explained(lambda w: training.names_job(w.dataset, w.backbone, w.digest)),
+    log:
+        "logs/names/{dataset}/{backbone}_{digest}.log",
+    localrule: True  # it may fetch a tokenizer, and compute nodes may have no network
+    conda:
+        ENVIRONMENT
+    shell:
+        run_job("names")
 
 
 rule base_phase:
@@ -27,7 +43,7 @@ rule base_phase:
 use rule base_phase as increments with:
     input:
         features_for(RUN_DONE),
-        until_made(RUN_DONE, lambda w: stored_run(w).base_markers()),
+        until_made(RUN_DONE, lambda w: stored_run(w).base_markers() + [*stored_run(w).names.values()]),
     output:
         touch(RUN_DONE),
     params:

@@ -1,6 +1,7 @@
 """Options and types that several commands have."""
 
 import argparse
+from functools import partial
 from typing import Any
 
 from avlearn.errors import UserError
@@ -23,6 +24,14 @@ def yaml_value(key: str | None, text: str) -> Any:
 
 def add_directory(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-d", "--directory", default=".", help="the working directory")
+
+
+def add_features(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--features",
+        type=partial(yaml_value, "features"),
+        help="balanced (default), light, strong, paper, or '{image: MODEL, audio: MODEL}'",
+    )
 
 
 def add_compute(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """The `features` key: a preset, or backbones named stream by stream."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -15,11 +16,14 @@ STREAMS: tuple[Stream, ...] = ("audio", "image", "video", *MOTION_STREAMS)
 MFCC, FLOW_STATISTICS = "mfcc", "statistics"
 WITHOUT_NETWORK = (MFCC, FLOW_STATISTICS)
 
-STRONG = {"audio": "openai/whisper-base", "image": ["google/siglip-base-patch16-224", "facebook/dinov2-base"]}
+SIGLIP = "google/siglip-base-patch16-224"
+COMMANDS_PRESET = "balanced"  # of `learn` and `search`; the workflow has its own default
+STRONG = {"audio": "openai/whisper-base", "image": [SIGLIP, "facebook/dinov2-base"]}
 LIGHT = {"audio": "openai/whisper-tiny", "image": "timm/resnet18.a1_in1k"}
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"audio": "vggish", "image": "resnet152", "video": "r2plus1d_18"},
     "strong": STRONG,
+    "balanced": {"audio": "openai/whisper-tiny", "image": {"model": SIGLIP, "clip_frames": 3}},
     "light": LIGHT,
     "strong_motion": {**STRONG, "flow": "timm/resnet18.a1_in1k"},
     "light_motion": {**LIGHT, "flow": "timm/resnet18.a1_in1k"},
@@ -43,14 +47,27 @@ class BackboneChoice(Section):
     model: str = Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$")
     weights: str | None = None
     sha256: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{64}$")
-    frames: Literal[1, 2, 4, 8] | None = None
+    frames: Literal[1, 2, 4, 8] | None = None  # in each snippet
+    # In the whole clip, where one a snippet would be too slow. Unset, it is no part of any digest.
+    clip_frames: int | None = Field(default=None, ge=1, le=10, exclude_if=lambda count: count is None)
     activations: bool = False  # what enters the last layers, not what leaves them; set for the methods that need it
     timeline: bool = False  # steps at a fixed rate, not 10 snippets; set for a dataset with a `positive` label
+
+    @model_validator(mode="after")
+    def _one_count_of_frames(self) -> Self:
+        if self.frames and self.clip_frames:
+            raise ValueError("give `frames`, which counts them in a snippet, or `clip_frames`, but not both")
+        return self
 
     @property
     def title(self) -> str:
         """The model, as the papers or its hub call it."""
         return TITLES.get(self.model, self.model)
+
+    def local_files(self, folder: Path) -> list[Path]:
+        """Those that may take the place of its official files, given the folder of weights."""
+        named = [Path(self.weights).expanduser(), folder / Path(self.weights).name] if self.weights else []
+        return named + sorted([*folder.glob(f"{self.model}-*"), *folder.glob(f"**/{self.model}/*")])
 
     def name(self, stream: Stream) -> str:
         """The backbone's variable in the feature store."""
@@ -112,7 +129,8 @@ class Features(Section):
         choices: list[tuple[Stream, BackboneChoice]] = [("audio", BackboneChoice(model=MFCC)), *self.choices()]
         if self.flow:
             choices.append(("flow", BackboneChoice(model=FLOW_STATISTICS)))
+        steady = {"frames": 2, "clip_frames": None}
         return [
-            (stream, choice.model_copy(update={"timeline": True} | ({"frames": 2} if stream == "image" else {})))
+            (stream, choice.model_copy(update={"timeline": True} | (steady if stream == "image" else {})))
             for stream, choice in choices
         ]

@@ -53,6 +53,7 @@ def _distinct[T](values: list[T]) -> list[T]:
 
 Name = Annotated[str, AfterValidator(_name)]
 Label = Annotated[str, AfterValidator(lambda label: unicodedata.normalize("NFC", label))]  # as datasets spell them
+Sentence = Annotated[str, Field(pattern=r"\w")]
 Item = TypeVar("Item")  # a `type` alias would hide the items' type from `Section`'s checks
 Several = Annotated[list[Item], BeforeValidator(_listed), AfterValidator(_distinct)]
 
@@ -132,6 +133,7 @@ class Dataset(DatasetFiles, Experiment):
     memory: PositiveInt | None = None
     class_order: int | Literal["per_seed"] | Several[Label] = 1993
     positive: Label | None = None  # the label to detect
+    descriptions: dict[Label, Several[Sentence]] = Field(default_factory=dict)  # by label, for methods that read names
     note: str = ""
     title: str | None = None  # what tables call it
     method_defaults: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by built-in method

@@ -88,7 +88,8 @@ class Experiments:
                 f"{output} has been taught more since the workflow made it, and making it again would lose that. "
                 "Move it out of models/, or delete it."
             )
-        return Job(jobs.model.main, run, output, memory, device=self._config.compute.device).on_change()
+        described = self._project.dataset(dataset).descriptions if run.names else {}
+        return Job(jobs.model.main, run, output, memory, described, device=self._config.compute.device).on_change()
 
     # Results and studies: some arms on some protocols.
 
@@ -131,6 +132,7 @@ class Experiments:
         return About(
             title=self._config.variant(name).title if arm == (name, {}) else None,
             backbones=own,
+            reads_names=bool(run.names),
             choice=search.file if search else None,
         )
 

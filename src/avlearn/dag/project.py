@@ -103,9 +103,8 @@ class Project:
                 known |= self.backbones(name)
         stream, choice = known[key]
         folder, precision = self.config.compute.weights_folder, self.config.compute.precision
-        local = [Path(choice.weights).expanduser(), folder / Path(choice.weights).name] if choice.weights else []
-        local += sorted([*folder.glob(f"{choice.model}-*"), *folder.glob(f"**/{choice.model}/*")])
-        return Job(jobs.weights.main, key, choice, stream, folder, precision).on_change(list(map(stamp, local)))
+        local = list(map(stamp, choice.local_files(folder)))
+        return Job(jobs.weights.main, key, choice, stream, folder, precision).on_change(local)
 
     def index_job(self, dataset: str) -> str:
         files = self.dataset(dataset).files()

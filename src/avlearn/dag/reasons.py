@@ -34,6 +34,8 @@ def what_changed(run: Run, wanted: Iterable[Run]) -> str | None:
 def _differences(old: dict[str, Any], run: Run) -> list[str]:
     words = [said for key, said in CHANGES.items() if old[key] != getattr(run, key)]
     words += [key for key, value in run.settings.items() if old["settings"].get(key, value) != value]
+    if old.get("names", {}) != {key: str(file) for key, file in run.names.items()} and not words:
+        words.append("the classes' descriptions")
     if old["code"] != run.code:
         before = old["code"] if isinstance(old["code"], dict) else {}  # 0.2.0's runs name no modules
         edited = [module for module in run.code if before.get(module) != run.code[module]]

@@ -8,11 +8,12 @@ from avlearn.config.methods import MethodSettings, Training, divides_memory
 from avlearn.config.methods.registry import METHODS
 from avlearn.config.plugins import method_class
 from avlearn.config.schema import Dataset
-from avlearn.dag.code import code_digests
+from avlearn.dag.code import PACKAGE, code_digests
 from avlearn.datasets.protocol import memory_size, phase_classes
-from avlearn.errors import UserError
-from avlearn.extractors.backbone import backbones_for
+from avlearn.errors import UserError, unknown
+from avlearn.extractors.backbone import Backbone, backbones_for
 from avlearn.hashing import digest
+from avlearn.store import paths
 from avlearn.store.plan_file import Plan
 from avlearn.store.run import Run
 
@@ -35,6 +36,14 @@ def _trains_plain_base(method: str) -> bool:
     return method in METHODS or getattr(method_class(method), "trains_plain_base", lambda: False)()
 
 
+def name_files(name: str, dataset: Dataset, plan: Plan, backbones: list[Backbone]) -> dict[str, Path]:
+    for label in dataset.descriptions.keys() - set(plan.classes):
+        raise UserError(f"datasets.{name}.descriptions: {unknown('class', label, plan.classes)}")
+    code = code_digests("avlearn.extraction.names"), (PACKAGE / "extractors/everyday.txt").read_text("utf-8")
+    key = digest(sorted(plan.classes), dataset.descriptions, code)
+    return {backbone.id: paths.names(name, backbone.id, key) for backbone in backbones if backbone.has_text_side}
+
+
 def make_run(
     name: str, dataset: Dataset, plan: Plan, method: str, settings: MethodSettings, seed: int, increments: int
 ) -> Run:
@@ -50,6 +59,7 @@ def make_run(
         data_digest=plan.data_digest,
         backbones=[backbone.id for backbone in backbones],
         activations=[backbone.id for backbone in backbones if backbone.choice.activations],
+        names=name_files(name, dataset, plan, backbones) if settings.reads_names else {},
         method=method,
         settings=settings.model_dump(mode="json"),
         seed=seed,

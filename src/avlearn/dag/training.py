@@ -149,6 +149,12 @@ class Training:
 
         return self._find(dataset, protocols, seed, key)
 
+    def names_job(self, dataset: str, backbone_id: str, key: str) -> Once:
+        plan, output = self._project.plan(dataset), paths.names(dataset, backbone_id, key)
+        backbone = next(backbone for backbone in plan.backbones if backbone.id == backbone_id)
+        described, folder = self._project.dataset(dataset).descriptions, self._config.compute.weights_folder
+        return Job(jobs.names.main, backbone, sorted(plan.classes), described, folder, output).unless(output)
+
     def job(self, run: Run, last: int) -> Once:
         device, tried = self._config.compute.device, self._tried.get(run.folder.name)
         return Job(jobs.train.main, run, last, device=device, tried=tried).unless(run.phase_folder(last))

@@ -15,6 +15,7 @@ from avlearn.datasets.clip import Clip
 from avlearn.datasets.contents import hash_files
 from avlearn.datasets.index import Index
 from avlearn.datasets.listing import Stamp, stamp
+from avlearn.datasets.unlabelled import why_no_clip
 from avlearn.extractors.backbone import Backbone
 from avlearn.media.grid import DECODE_VERSION, REVISION, Record, Source, Unreadable
 from avlearn.store.batch import FLUSH_BYTES, FLUSH_SECONDS
@@ -118,6 +119,14 @@ class CachedExtraction:
         ]
 
     def lengths(self, videos: list[Hashed]) -> list[float | Unreadable]:
+        """In seconds, or why there is no video to read."""
+        problems = [None if video.content else why_no_clip(video.source.path) for video in videos]
+        measured = iter(
+            self._lengths_of([video for video, problem in zip(videos, problems, strict=True) if not problem])
+        )
+        return [problem or next(measured) for problem in problems]
+
+    def _lengths_of(self, videos: list[Hashed]) -> list[float | Unreadable]:
         held, _ = self._cache.read([video.id for video in videos], LENGTH)
         lengths: dict[str, Any] = {key: float(record[LENGTH]) for key, record in held.items()}
         new = [video for video in videos if video.id not in lengths]

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-from avlearn.config.features import MFCC, MOTION_STREAMS, WITHOUT_NETWORK, BackboneChoice, Stream
+from avlearn.config.features import COMMANDS_PRESET, MFCC, MOTION_STREAMS, WITHOUT_NETWORK, BackboneChoice, Stream
 from avlearn.config.methods import MethodSettings
 from avlearn.errors import UserError
 from avlearn.hashing import digest
@@ -20,10 +20,12 @@ from avlearn.media.grid import (
     SNIPPETS,
     Geometry,
     Wanted,
+    shared_slots,
     slots_for,
 )
 
 IMPORTED = "npy"  # the family of features that come from files
+WITH_TEXT_SIDE = ("siglip", "clip", "clap")  # as a hub config's `model_type`
 
 
 class Pixels(BaseModel):
@@ -33,6 +35,11 @@ class Pixels(BaseModel):
     frames: int  # in each snippet
     mean: tuple[float, ...]
     std: tuple[float, ...]
+    clip_frames: int | None = Field(default=None, exclude_if=lambda count: count is None)  # that the snippets share
+
+    @property
+    def slots(self) -> tuple[int, ...]:
+        return shared_slots(self.clip_frames) if self.clip_frames else slots_for(self.frames)
 
 
 class Backbone(BaseModel):
@@ -68,6 +75,12 @@ class Backbone(BaseModel):
     @property
     def has_network(self) -> bool:
         return self.family not in WITHOUT_NETWORK
+
+    @property
+    def has_text_side(self) -> bool:
+        """Whether its model also embeds sentences, in a space that it shares with these features."""
+        kind = self.architecture.get("config", {}).get("model_type")
+        return kind in WITH_TEXT_SIDE and self.stream in ("audio", "image")
 
     @property
     def rate(self) -> int:
@@ -125,6 +138,8 @@ def usable_backbones(settings: MethodSettings, backbones: list[Backbone]) -> lis
     ]
     if not set(settings.streams or []) <= {backbone.stream for backbone in used}:
         return []
+    if settings.reads_names and not any(backbone.has_text_side for backbone in used):
+        return []
     if settings.needs_activations:
         return used if any(backbone.choice.activations for backbone in used) else []
     return [backbone for backbone in used if not backbone.choice.activations]
@@ -137,6 +152,11 @@ def backbones_for(settings: MethodSettings, backbones: list[Backbone]) -> list[B
         raise UserError(
             "A method that trains the CNNs' last layers (spatial distillation, or `train_cnn`) must be listed under "
             "`methods`, and needs a patch, focal or flow backbone."
+        )
+    if settings.reads_names:
+        raise UserError(
+            "Reading the classes' names needs a backbone with a text side: SigLIP, CLIP or CLAP. "
+            f"The preset `{COMMANDS_PRESET}` has one."
         )
     wanted = ", ".join(settings.streams or [settings.modality])
     raise UserError(f"A method is set to read {wanted}, but `features` lacks a backbone for that.")
@@ -155,7 +175,7 @@ def wanted_frames(backbones: Iterable[Backbone]) -> Wanted:
         if backbone.stream == "flow" and backbone.choice.timeline:
             wanted[FLOW_GEOMETRY] = tuple(range(SLOTS))
         elif backbone.pixels and backbone.stream != "flow":
-            own = backbone.pixels.geometry, slots_for(backbone.pixels.frames)
+            own = backbone.pixels.geometry, backbone.pixels.slots
             geometry, slots = (SCENE_GEOMETRY, FLOW_SLOTS) if backbone.needs_flow else own
             wanted[geometry] = tuple(sorted({*wanted.get(geometry, ()), *slots}))
     return wanted

@@ -1,7 +1,6 @@
 """Running a network on CPU cores with OpenVINO, which folds batch norm and fuses layers."""
 
 import logging
-import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -11,14 +10,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from avlearn.extractors.converted import NETWORK, converted_folder, core, openvino, save_network
 from avlearn.extractors.outputs import Outputs, combined, each_of
 from avlearn.extractors.own_length import AtOwnLength, trimmed
 from avlearn.files import atomic
-from avlearn.user_cache import cache_folder, writing_to_cache
-
-# Importing OpenVINO reports to Intel unless this package fails to import, which selects a stub.
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-import openvino.opset13  # noqa: E402
+from avlearn.user_cache import writing_to_cache
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +22,6 @@ Infer = Callable[[Tensor], Outputs]
 STEM_LAYERS = ("Add", "BatchNormInference", "Relu", "MaxPool")
 # OpenVINO sets itself up in a process's first inference. Two threads that make it at once wait for each other for ever.
 _first_inference = threading.Lock()
-# The process has a single Core. Each Core sets the stack that signal handlers run on, so with several, a signal
-# could run on a stack that has been freed.
-_core = openvino.Core()
 
 
 def cut_after_stem(model: Any) -> tuple[Any, Any] | None:
@@ -54,9 +47,9 @@ class CpuRunner:
     """Each core runs one row at a time, so a row's result depends on neither its batch nor the core count."""
 
     def __init__(self, name: str, network: Callable[[], nn.Module], cores: Executor, threads: int) -> None:
-        capabilities = _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        capabilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.reduced_precision = "bfloat16" if "BF16" in capabilities else None
-        self._converted = cache_folder() / f"{name}-openvino{openvino.__version__.partition('-')[0]}"
+        self._converted = converted_folder(name)
         self._network, self._cores, self._threads = network, cores, threads
         self._compiled: dict[bool, Infer] = {}
 
@@ -69,12 +62,12 @@ class CpuRunner:
 
     def _compile(self, example: Tensor, reduced: bool) -> Infer:
         # Converting takes seconds and the model libraries, so it is done once and cached.
-        if not (self._converted / "network.xml").exists():
+        if not (self._converted / NETWORK).exists():
             network = self._network()
             if not self._convert(network, example):
                 self.reduced_precision = None
                 return network
-        model = _core.read_model(self._converted / "network.xml")
+        model = core.read_model(self._converted / NETWORK)
         infer = self._load_reduced(model) if reduced else self._load(model, reduced=False)
         return (lambda row: infer(trimmed(row))) if model.input().get_partial_shape().is_dynamic else infer
 
@@ -99,11 +92,7 @@ class CpuRunner:
             log.warning("%s runs in torch, which is slower. Converting it failed: %.200s", self._converted.name, error)
             return False
         with writing_to_cache(), atomic(self._converted, first_wins=True) as folder:
-            folder.mkdir()
-            try:
-                openvino.save_model(model, folder / "network.xml", compress_to_fp16=False)
-            except RuntimeError:  # OpenVINO gives no cause
-                raise OSError("a network could not be saved, perhaps for lack of space") from None
+            save_network(model, folder)
         return True
 
     def _load_reduced(self, model: Any) -> Infer:
@@ -121,7 +110,7 @@ class CpuRunner:
             "ENABLE_CPU_PINNING": False,
             "ENABLE_HYPER_THREADING": True,
         }
-        compiled, per_thread = _core.compile_model(model, "CPU", settings), threading.local()
+        compiled, per_thread = core.compile_model(model, "CPU", settings), threading.local()
 
         def infer(row: Tensor) -> Outputs:
             if not hasattr(per_thread, "request"):

@@ -28,7 +28,7 @@ from avlearn.extractors.outputs import each_of
 from avlearn.extractors.pieces import PieceExtractor
 from avlearn.extractors.precision import CheckedRunner, Runner
 from avlearn.extractors.resolve import check_computable
-from avlearn.extractors.weights import find_weights
+from avlearn.extractors.weights import recorded_weights
 from avlearn.media.decoder import Decoder
 from avlearn.media.grid import DecodedClip, Record, Source, Unreadable
 from avlearn.phrases import listed
@@ -178,8 +178,7 @@ class Embedder:
         return self._devices[0].type == "cuda"
 
     def _network(self, backbone: Backbone) -> nn.Module:
-        choice = backbone.choice.model_copy(update={"sha256": backbone.sha256})
-        weights = find_weights(choice, self._weights_dir)[0]
+        weights = recorded_weights(backbone, self._weights_dir)
         if backbone.id in self._with_tail:
             return MotionExtractor(backbone).trunk_and_tail(weights)
         return create_extractor(backbone).network(weights)

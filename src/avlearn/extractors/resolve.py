@@ -36,6 +36,10 @@ def resolve(
         if pixels is None or stream in MOTION_STREAMS:
             raise UserError(f"`frames` does not apply to {choice.model} under `{stream}`.")
         pixels.frames = choice.frames
+    if choice.clip_frames:
+        if pixels is None or stream != "image":
+            raise UserError(f"`clip_frames` applies only under `image`, and {choice.model} is under `{stream}`.")
+        pixels.frames, pixels.clip_frames = 1, choice.clip_frames
     _, sha256, official = (None, "", True) if family in WITHOUT_NETWORK else find_weights(choice, folder)
     return Backbone(
         choice=choice,

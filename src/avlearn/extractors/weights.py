@@ -1,6 +1,7 @@
 """Finding weight files: in the user's folder, else in a cache, else at their official source."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
 from functools import partial
 from http.client import HTTPException
 from pathlib import Path
@@ -12,10 +13,14 @@ from huggingface_hub.errors import RemoteEntryNotFoundError
 
 from avlearn.config.features import BackboneChoice
 from avlearn.errors import UserError
+from avlearn.extractors.backbone import Backbone
 from avlearn.extractors.checkpoints import checkpoint_sha256, files_of
 from avlearn.files import atomic
 from avlearn.hashing import file_sha256
+from avlearn.phrases import listed
 from avlearn.progress import progress
+
+log = logging.getLogger(__name__)
 
 # As is torch's custom, each file name ends in the start of the file's SHA-256.
 URLS = {
@@ -39,6 +44,27 @@ HUB_SHA256 = {
     "timm/resnet18.a1_in1k": "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     "timm/vgg16.tv_in1k": "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
 }
+HUB_MEGABYTES = {
+    "facebook/dinov2-base": 346,
+    "google/siglip-base-patch16-224": 813,
+    "openai/whisper-base": 290,
+    "openai/whisper-tiny": 151,
+    "timm/resnet18.a1_in1k": 47,
+    "timm/vgg16.tv_in1k": 553,
+}
+
+
+def announce_downloads(choices: Iterable[BackboneChoice], folder: Path) -> None:
+    """Say how much the presets' models among these will fetch, if they are not on this machine."""
+    sizes = {
+        choice.model: HUB_MEGABYTES[choice.model]
+        for choice in choices
+        if choice.model in HUB_MEGABYTES
+        and not (choice.weights or (folder / choice.model / HUB_WEIGHTS[0]).is_file())
+        and not isinstance(try_to_load_from_cache(choice.model, HUB_WEIGHTS[0]), str)
+    }
+    if sizes:
+        log.info("Downloading %s MB, once: the weights of %s.", f"{sum(sizes.values()):,}", listed(sizes))
 
 
 def official_hash(model: str) -> str:
@@ -129,3 +155,8 @@ def find_weights(choice: BackboneChoice, folder: Path) -> tuple[Path, str, bool]
             "and the results will mark it as unofficial."
         )
     return path, sha256, is_official
+
+
+def recorded_weights(backbone: Backbone, folder: Path) -> Path:
+    """The very file that a backbone's record was made from."""
+    return find_weights(backbone.choice.model_copy(update={"sha256": backbone.sha256}), folder)[0]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # for `dag/job.py`
         index,
         losses,
         model,
+        names,
         page,
         plan,
         results,

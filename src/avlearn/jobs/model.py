@@ -14,7 +14,9 @@ from avlearn.teaching.model import Description, Model, with_clips
 from avlearn.teaching.own_code import method_record
 
 
-def main(run: Run, output: Path, memory: int | None, *, device: str, threads: int = 1) -> None:
+def main(
+    run: Run, output: Path, memory: int | None, described: dict[str, list[str]], *, device: str, threads: int = 1
+) -> None:
     learner, data = open_run(run, choose_devices(device)[0], threads)
     load_phase(learner, run.phase_folder(run.increments))
 
@@ -33,6 +35,7 @@ def main(run: Run, output: Path, memory: int | None, *, device: str, threads: in
         **inputs_of(data.view, backbones),
         **method_record(run.method),
         classes=data.order,
+        descriptions=described,
         memory=memory if run.memory else None,
     )
     rows = data.view.rows("train", data.order)

@@ -9,7 +9,7 @@ from safetensors.torch import save
 from avlearn.config.features import BackboneChoice, Stream
 from avlearn.extractors.motion import MotionExtractor
 from avlearn.extractors.resolve import resolve
-from avlearn.extractors.weights import find_weights
+from avlearn.extractors.weights import announce_downloads, find_weights
 from avlearn.files import write_bytes, write_text
 from avlearn.store import paths
 
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def main(key: str, choice: BackboneChoice, stream: Stream, folder: Path, precision: Literal["auto", "float32"]) -> None:
+    announce_downloads([choice], folder)
     backbone = resolve(choice, stream, folder, precision)
     if not backbone.official:
         log.warning("%s has unofficial weights", backbone.name)

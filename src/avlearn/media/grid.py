@@ -43,6 +43,12 @@ def slots_for(frames_per_snippet: int) -> tuple[int, ...]:
     return tuple(range(step // 2, SLOTS, step))
 
 
+def shared_slots(frames_per_clip: int) -> tuple[int, ...]:
+    """A slot for each snippet, where a clip has fewer frames than snippets: that of the frame nearest to it."""
+    parts = ((2 * snippet + 1) * frames_per_clip // (2 * SNIPPETS) for snippet in range(SNIPPETS))
+    return tuple((2 * part + 1) * SLOTS // (2 * frames_per_clip) for part in parts)
+
+
 def sound_windows(seconds: float) -> list[tuple[float, float]]:
     """(start, length) of the sound that is kept: all of up to 10 s, or else a second from each snippet."""
     if seconds <= SNIPPETS:

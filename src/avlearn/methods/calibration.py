@@ -44,8 +44,9 @@ class Calibration:
         true, others, clips = self.sums
         return float(SHARPNESS[((clips + 1) * true + others).argmin()]) if clips[0] else default
 
-    def probabilities(self, scores: Tensor, default: float = 1.0) -> Tensor:
-        return (self.sharpness(default) * scores.double()).softmax(1)
+    def probabilities(self, scores: Tensor, learner: Learner[Any]) -> Tensor:
+        usual, share = learner.usual_sharpness, learner.calibration_share(int(self.sums[2, 0]))
+        return (self.sharpness(usual) ** share * usual ** (1 - share) * scores.double()).softmax(1)
 
     def teach(self, learner: Learner[Any], clips: Clips, classes: int, capacity: int) -> None:
         """Have the learner learn one phase, and update the calibration by cross-validation on that phase's clips."""

@@ -69,8 +69,12 @@ class ClosedForm[S: PooledSettings](Learner[S]):
     @abstractmethod
     def classify(self, rows: Tensor, has_sound: Tensor) -> Tensor: ...
 
+    @property
+    def has_begun(self) -> bool:
+        return self.phase > 0
+
     def _learn(self, clips: Clips, classes: int, capacity: int, base: Tensors | None) -> None:
-        if self.phase == 0:
+        if not self.has_begun:
             self.settings = self._chosen_settings(clips)
             self.begin(clips)
         self.fit(((self.rows(block), block) for block in clips.blocks(BLOCK_CLIPS)), classes)

@@ -54,6 +54,7 @@ class Learner[S: MethodSettings](ABC):
         self.settings, self.streams, self.seed, self.device = settings, streams, seed, device
         self.phase = 0  # the one being learnt, or the next
         self.pretrained: Tensors = {}  # for streams of activations: the layers that they enter, as "stream.key"
+        self.names: Tensors = {}  # for a method that reads names: "stream.names" and "stream.projection"
         self.record: Callable[[str, float, int], None] = _unrecorded  # takes a curve's name, a value and a step
         self.epoch_curves: dict[str, list[tuple[int, float]]] = {}  # the latest phase's curves, as epochs and values
         self.validation_clips: Clips | None = None  # during a phase whose best epoch is to be kept
@@ -81,9 +82,13 @@ class Learner[S: MethodSettings](ABC):
         kind, *term = curve.split("/", 1)
         self.record("/".join([kind, f"phase{self.phase}", *term]), value, epoch)
 
+    def calibration_share(self, held_out: int) -> float:
+        """How far that many held-out clips decide the sharpness of its probabilities, against `usual_sharpness`."""
+        return 1.0
+
     def untaught(self) -> Self:
         twin = self.create(self.settings, self.streams, self.seed, self.device)
-        twin.pretrained = self.pretrained
+        twin.pretrained, twin.names = self.pretrained, self.names
         return twin
 
     def seeded(self, purpose: str) -> AbstractContextManager[None]:

@@ -42,4 +42,8 @@ def open_run(run: Run, device: torch.device, threads: int) -> tuple[Learner[Any]
     learner = create_learner(run.method, run.settings, streams, run.seed, device)
     for key in run.activations:
         learner.pretrained |= nest(summaries[key][0], load_file(paths.tail(key)))
-    return learner, LabelledView(view, streams, [label for classes in run.phases for label in classes])
+    order = [label for classes in run.phases for label in classes]
+    for key, file in run.names.items():
+        own, rows = load_file(file), [sorted(order).index(label) for label in order]
+        learner.names |= nest(summaries[key][0], own | {"names": own["names"][rows]})
+    return learner, LabelledView(view, streams, order)

@@ -70,6 +70,10 @@ class Clips:
         }
 
     @classmethod
+    def none(cls) -> Self:
+        return cls({}, torch.zeros(0, dtype=torch.bool), *torch.zeros(2, 0, dtype=torch.long))
+
+    @classmethod
     def from_tensors(cls, tensors: dict[str, Tensor]) -> Self:
         return cls(unnest("features", tensors), tensors["has_sound"], tensors["labels"], tensors["groups"])
 

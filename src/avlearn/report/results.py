@@ -145,7 +145,7 @@ def _summary(method: str, runs: list[SavedRun]) -> dict[str, Any]:
 
 def _described(about: About) -> dict[str, Any]:
     search = Choice.load(about.choice).model_dump(mode="json") if about.choice else None
-    return {"title": about.title, "backbones": about.backbones, "search": search}
+    return {"title": about.title, "backbones": about.backbones, "reads_names": about.reads_names, "search": search}
 
 
 def _difference(first: list[Estimate], second: list[Estimate], units: np.ndarray) -> Any:

@@ -61,6 +61,21 @@ def _features(results: Results) -> list[str]:
     return [f"The features on {results['dataset']} come from {rows}."]
 
 
+def _names(documents: list[Results]) -> list[str]:
+    titles = [
+        _title(name, method)
+        for results in documents
+        for name, method in results["methods"].items()
+        if method.get("reads_names")
+    ]
+    if not titles:
+        return []
+    return [
+        f"For {listed(titles)}, the backbone's text side reads the classes' names. That is knowledge from its "
+        "pretraining which methods that see only clips do not have, so it is no comparison on equal terms."
+    ]
+
+
 def tuning_notes(documents: list[Results]) -> list[str]:
     features = dict.fromkeys(note for results in documents for note in _features(results))
-    return [*_searches(documents), *_kept_epochs(documents), *features]
+    return [*_searches(documents), *_kept_epochs(documents), *_names(documents), *features]

@@ -6,7 +6,6 @@ It takes no locks. A batch appears whole and goes whole, and a reader that loses
 import logging
 import math
 import os
-import tempfile
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache
@@ -20,7 +19,7 @@ from avlearn.media.grid import Record
 from avlearn.store.batch import FACTS, BatchWriter
 from avlearn.store.ledger import Batch, Ledger
 from avlearn.store.reader import BatchReader
-from avlearn.user_cache import store_folder, writing_to_cache
+from avlearn.user_cache import private_store, writing_to_cache
 
 log = logging.getLogger(__name__)
 
@@ -46,13 +45,7 @@ def precisions_of(batch: Batch, product: str) -> set[str]:
 
 class Cache:
     def __init__(self) -> None:
-        self._folder, self._limit = store_folder(), _limit()
-        with writing_to_cache():
-            self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            if self._folder.lstat().st_uid != os.getuid():
-                raise PermissionError(f"{self._folder.name} in it belongs to another user")
-            self._folder.chmod(0o700)
-            tempfile.TemporaryFile(dir=self._folder).close()
+        self._folder, self._limit = private_store(), _limit()
         self.fingerprints, self._ledger = self._folder / "fingerprints", Ledger(self._folder, "features")
         for folder in (self._folder.parent, self._folder, *self._folder.glob("*/"), *self.fingerprints.glob("*/")):
             sweep(folder)
@@ -113,7 +106,8 @@ class Cache:
     def trim(self) -> None:
         """Remove what was used longest ago, until the rest is within the limit."""
         entries = []
-        for path in [*self._folder.glob("hashes/*"), *self.fingerprints.glob("*/*"), *self._ledger.folder.glob("*")]:
+        files = (path for kind in ("hashes", "moments", "backbones") for path in self._folder.glob(f"{kind}/*"))
+        for path in [*files, *self.fingerprints.glob("*/*"), *self._ledger.folder.glob("*")]:
             # A scratch name belongs to a command that is still at work, unless it is a day old.
             with suppress(OSError, ValueError):
                 marker, is_scratch = Batch(path).marker, path.name.startswith(".")

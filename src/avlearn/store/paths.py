@@ -27,6 +27,10 @@ def tail(backbone_id: str) -> Path:
     return STORE / "tails" / f"{backbone_id}.safetensors"
 
 
+def names(dataset: str, backbone_id: str, digest: str) -> Path:
+    return STORE / "names" / dataset / backbone_id / f"{digest}.safetensors"
+
+
 def index(dataset: str) -> Path:
     return STORE / "index" / f"{dataset}.json"
 

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from avlearn.errors import UserError
 from avlearn.hashing import digest
@@ -16,6 +16,8 @@ class Run(BaseModel):
     data_digest: str
     backbones: list[str]  # ids
     activations: list[str] = []  # those of `backbones` whose last layers it trains
+    # For a method that reads names, by backbone id: the file with the classes' vectors, in the order of their labels.
+    names: dict[str, Path] = Field(default_factory=dict, exclude_if=lambda files: not files)
     method: str
     settings: dict[str, Any]
     seed: int
@@ -57,6 +59,7 @@ class About(BaseModel):
 
     title: str | None = None
     backbones: list[str] = []  # the names of those that it reads
+    reads_names: bool = False
     choice: Path | None = None  # the record of its search
 
 

@@ -100,7 +100,7 @@ class IncrementalRidge(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Calibrated probabilities of shape [samples, classes], in the order of `classes_`."""
         scores = self._scores(X)
-        return self.calibration_.probabilities(scores, Ridge.usual_sharpness).numpy()
+        return self.calibration_.probabilities(scores, self.learner_).numpy()
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The likeliest class of each sample."""

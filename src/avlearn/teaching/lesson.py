@@ -18,9 +18,13 @@ log = logging.getLogger(__name__)
 
 
 class Lesson:
-    def __init__(self, data: Path, extraction: CachedExtraction, known: list[str], taught: Taught) -> None:
-        """`known` and `taught` are the model's classes and clips."""
-        self._extraction, self._known, files = extraction, set(known), files_at(data.expanduser())
+    def __init__(self, data: Path | None, extraction: CachedExtraction, known: list[str], taught: Taught) -> None:
+        """`known` has the classes that need no clips from it, and `taught` has the model's clips."""
+        self._extraction, self._known, self._data = extraction, set(known), data
+        self.labels, self.clips, self.repeated = set[str](), list[Clip](), 0
+        if data is None:
+            return
+        files = files_at(data.expanduser())
         if files.layout == "table":
             log.info("The clips are those that %s lists.", files.folder / files.table)
         self._index = index = extraction.index(files, known)
@@ -40,6 +44,8 @@ class Lesson:
 
     def read(self, backbones: list[Backbone], precisions: dict[str, list[str]], device: str) -> list[Record]:
         """The features of `clips`, from which the unreadable ones are dropped."""
+        if self._data is None:
+            return []
         index, by_name = self._index, sorted(self.clips, key=lambda clip: clip.path)  # the order that `predict` reads
         hashed = [Hashed(index.source(clip), clip.content, index.stamps[clip.path]) for clip in by_name]
         found = forecast(self._extraction.features(hashed, backbones, precisions), len(hashed), "clips", device)

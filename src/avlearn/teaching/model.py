@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from pydantic import BaseModel, PositiveInt, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, PositiveInt, TypeAdapter, ValidationError
 
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone
@@ -50,6 +50,7 @@ class Description(Inputs):
     method: str
     classes: list[str]  # in the order of learning
     memory: PositiveInt | None  # exemplars in all; None for a number that grows with the classes
+    descriptions: dict[str, list[str]] = Field(default_factory=dict)  # by label, the sentences that stand in for it
     lessons: int = 0  # from `learn`, as opposed to the workflow
     code: str | None = None  # for a user's method, a digest of its file
 
@@ -76,13 +77,18 @@ class Model:
         """The names of the classes that the model knows, in the order in which it learnt them."""
         return self.description.classes
 
+    @property
+    def has_clips(self) -> bool:
+        """Whether it has been taught any clip, and not only names."""
+        return bool(self.taught) or not self.learner.settings.reads_names
+
     @torch.no_grad()
     def probabilities(self, clips: Clips) -> torch.Tensor:
         if not self.description.has_heard:  # it has never been trained on sound, so it must ignore any
             silence = {s.name: torch.zeros(len(clips), SNIPPETS, s.width).half() for s in self.learner.streams}
             clips = Clips(silence | clips.features, torch.zeros_like(clips.has_sound), clips.labels, clips.groups)
         scores = self.learner.scores(clips.to(self.learner.device))
-        return self.calibration.probabilities(scores, self.learner.usual_sharpness).cpu()
+        return self.calibration.probabilities(scores, self.learner).cpu()
 
     def save(self, path: PathLike) -> None:
         """Write the model as one safetensors file, which replaces an existing file only when it is complete."""

@@ -4,13 +4,14 @@ import math
 import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice, pairwise, repeat
+from itertools import chain, islice, repeat
 from typing import TYPE_CHECKING
 
 from avlearn.config.schema import Compute
-from avlearn.datasets.unlabelled import sources_in, why_no_clip
+from avlearn.datasets.unlabelled import sources_in
 from avlearn.errors import UserError
 from avlearn.extraction.cached import CachedExtraction, Hashed
+from avlearn.extraction.windows import equal_windows
 from avlearn.extractors.resolve import check_computable
 from avlearn.extractors.timelines import pieces_of
 from avlearn.files import PathLike
@@ -124,9 +125,7 @@ def _by_video(
 ) -> Iterator[Iterable[Prediction]]:
     """Each video's predictions, which must be read before the next video's."""
     about, videos = model.description, extraction.hashed(sources)
-    problems = [None if video.content else why_no_clip(video.source.path) for video in videos]
-    measured = iter(extraction.lengths([video for video, problem in zip(videos, problems, strict=True) if not problem]))
-    lengths = [problem or next(measured) for problem in problems]
+    lengths = extraction.lengths(videos)
 
     def cut(video: Hashed, seconds: float | Unreadable) -> list[Hashed]:
         if isinstance(seconds, Unreadable):
@@ -156,10 +155,7 @@ def _window_length(inputs: Inputs, seconds: float, window: float | None) -> floa
 
 
 def _windows(inputs: Inputs, video: Source, seconds: float, window: float | None) -> list[Source]:
-    if (count := round(seconds / (_window_length(inputs, seconds, window) or seconds))) <= 1:
-        return [video]
-    bounds = (video.start + k * seconds / count for k in range(count + 1))
-    return [Source(video.path, start, end) for start, end in pairwise(bounds)]
+    return equal_windows(video, seconds, _window_length(inputs, seconds, window) or seconds)
 
 
 def _classified(model: Model, source: Source, record: Record) -> Prediction:

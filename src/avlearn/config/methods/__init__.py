@@ -28,6 +28,11 @@ class MethodSettings(Section):
         """Whether it trains the CNNs' last layers, and so reads what enters them."""
         return False
 
+    @property
+    def reads_names(self) -> bool:
+        """Whether it knows what the classes are called, and so needs a backbone with a text side."""
+        return False
+
 
 class Training(MethodSettings):
     """The settings of the network and its optimiser. Methods that agree on these share their base phase."""

@@ -20,6 +20,20 @@ class RidgeSettings(PooledSettings):
     silence_weight: NonNegativeFloat | None = None
 
 
+class NamedRidgeSettings(RidgeSettings):
+    name_weight: NonNegativeFloat = 1.0  # beside a class's clips; with 0, no name is read
+
+    @property
+    def reads_names(self) -> bool:
+        return self.name_weight > 0
+
+
+class NamesSettings(MethodSettings):
+    @property
+    def reads_names(self) -> bool:
+        return True
+
+
 class JoinedSettings(PooledSettings):
     centre: bool | None = None
 

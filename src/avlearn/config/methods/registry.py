@@ -31,6 +31,8 @@ METHODS: dict[str, tuple[str, type[MethodSettings]]] = {
     "avcil_temporal": ("avlearn.methods.avcil_temporal:AVCILTemporal", rivals.AVCILSettings),
     "had": ("avlearn.methods.had:HAD", had.HADSettings),
     "ridge": ("avlearn.methods.ridge:Ridge", closed_form.RidgeSettings),
+    "ridge_names": ("avlearn.methods.named_ridge:NamedRidge", closed_form.NamedRidgeSettings),
+    "names": ("avlearn.methods.names:Names", closed_form.NamesSettings),
     "ncm": ("avlearn.methods.ncm:NCM", closed_form.JoinedSettings),
     "fecam": ("avlearn.methods.fecam:FeCAM", closed_form.FeCAMSettings),
     "ranpac": ("avlearn.methods.ranpac:RanPAC", closed_form.RanPACSettings),
@@ -55,7 +57,13 @@ TITLES = {
     **{name: name.upper() for name in ("lucir", "il2m", "der", "ccil", "cscct", "wa", "had", "ncm", "ucir", "tcd")},
     **{"finetune": "Fine-tuning", "replay": "Replay", "icarl": "iCaRL", "lwf": "LwF", "ssil": "SS-IL"},
     **{"derpp": "DER++", "avcil_temporal": "AV-CIL (temporal)", "fecam": "FeCAM", "ranpac": "RanPAC"},
-    **{"ridge": "Ridge", "joint": "Joint", "podnet": "PODNet"},
+    **{
+        "ridge": "Ridge",
+        "ridge_names": "Ridge with names",
+        "names": "Names alone",
+        "joint": "Joint",
+        "podnet": "PODNet",
+    },
 }
 UPPER_BOUNDS = ("joint", "three_stream_static")
 

@@ -1,6 +1,7 @@
 """The registry of backbone families. Each imports its model library only to build a network."""
 
 from avlearn.extractors.families.base import Extractor
+from avlearn.extractors.families.clap import Clap
 from avlearn.extractors.families.flow_statistics import FlowStatistics
 from avlearn.extractors.families.hub_pictures import HubImage, HubVideo
 from avlearn.extractors.families.hub_sound import HubSpectrogram, HubWaveform
@@ -22,6 +23,7 @@ FAMILIES: dict[str, type[Extractor]] = {
     "statistics": FlowStatistics,
     "whisper": Whisper,
     "audio-spectrogram-transformer": HubSpectrogram,
+    "clap": Clap,
     "timm": TimmImage,
     "audio": HubWaveform,
     "image": HubImage,

@@ -12,7 +12,7 @@ from avlearn.config.features import Stream
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, Pixels
 from avlearn.extractors.checkpoints import read_state
-from avlearn.media.grid import SNIPPETS, DecodedClip, slots_for
+from avlearn.media.grid import SNIPPETS, DecodedClip
 
 
 class ReadConfig(Protocol):
@@ -86,7 +86,7 @@ class PictureExtractor(Extractor):
         super().__init__(backbone)
         assert backbone.pixels
         self.pixels = backbone.pixels
-        self.slots = np.array(slots_for(self.pixels.frames))
+        self.slots = np.array(self.pixels.slots)
 
     def network(self, weights: Path) -> nn.Module:
         return Normalized(super().network(weights), self.pixels).eval()

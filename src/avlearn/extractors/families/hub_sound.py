@@ -68,7 +68,7 @@ class HubWaveform(Extractor):
         is_raw = settings.get("feature_size", 1) == 1 and "num_mel_bins" not in settings
         if not is_raw or "conv_stride" not in config or settings.get("sampling_rate", SAMPLE_RATE) != SAMPLE_RATE:
             raise UserError(
-                f"{model} is not supported: it is not Whisper, AST or a wav2vec-like encoder of raw 16 kHz sound."
+                f"{model} is not supported: it is not Whisper, AST, CLAP or a wav2vec-like encoder of raw 16 kHz sound."
             )
         return None, {"config": config, "normalize": settings.get("do_normalize", True)}
 

@@ -37,7 +37,7 @@ def _library() -> Any:
     return transformers
 
 
-def _parsed(config: dict[str, Any]) -> Any:
+def parsed_config(config: dict[str, Any]) -> Any:
     return _library().AutoConfig.for_model(**_inert(config))
 
 
@@ -46,7 +46,7 @@ def encoder_config(model: str, config: dict[str, Any]) -> Any:
     library, kind = _library(), config["model_type"]
     if kind not in library.CONFIG_MAPPING:
         raise UserError(f"{model} is of the type '{kind}', which transformers {library.__version__} does not have.")
-    whole = _parsed(config)
+    whole = parsed_config(config)
     encoder = getattr(whole, "vision_config", whole)
     if type(encoder) not in library.MODEL_MAPPING or encoder.is_encoder_decoder:
         raise UserError(f"{model} is of the type '{kind}', which transformers cannot load as an encoder alone.")
@@ -82,7 +82,7 @@ def picture_processor(model: str, config: dict[str, Any], settings: dict[str, An
     with temporary_folder() as folder:
         Path(folder, "preprocessor_config.json").write_text(json.dumps(_inert(settings)))
         try:
-            processor = auto.from_pretrained(str(folder), config=_parsed(config), trust_remote_code=False)
+            processor = auto.from_pretrained(str(folder), config=parsed_config(config), trust_remote_code=False)
         except (ValueError, TypeError, AttributeError, ImportError) as error:
             raise UserError(f"transformers has no picture processor for {model}: {str(error)[:200]}") from None
     if isinstance(processor, library.ConvNextImageProcessor) and processor.crop_pct is None:

@@ -9,27 +9,33 @@ from avlearn.datasets.index import Index
 from avlearn.files import write_bytes
 from avlearn.hashing import digest
 from avlearn.media.decoder import Decoder
-from avlearn.media.grid import DecodedClip, Geometry
+from avlearn.media.grid import DecodedClip, Geometry, Source
 from avlearn.threads import thread_pool
 
 THUMBNAIL, SLOTS = Geometry(128, (128, 128)), (13, 40, 66)
 
 
+def strips(sources: list[Source], geometry: Geometry, threads: int) -> list[bytes | None]:
+    """For each clip, a JPEG of three of its frames side by side, or None if it cannot be read."""
+
+    def strip(source: Source) -> bytes | None:
+        if not isinstance(decoded := decoder.decode(source), DecodedClip):
+            return None
+        pixels = cv2.cvtColor(np.hstack(list(decoded.frames[geometry].values())), cv2.COLOR_RGB2BGR)
+        return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
+
+    with thread_pool(threads) as pool, Decoder({geometry: SLOTS}, threads) as decoder:
+        return list(pool.map(strip, sources))
+
+
 def write_frames(folder: Path, index: Index, names: set[str], threads: int) -> dict[str, str]:
-    """Write a strip of three frames for each named clip that can be read, and return its file's name."""
+    """Write a strip for each named clip that can be read, and return its file's name."""
     if index.arrays or not names:
         return {}
-    clips = {clip.name: clip for clip in index.clips}
-
-    def write(name: str) -> str | None:
-        decoded = decoder.decode(index.source(clips[name]))
-        if not isinstance(decoded, DecodedClip):
-            return None
-        strip = cv2.cvtColor(np.hstack(list(decoded.frames[THUMBNAIL].values())), cv2.COLOR_RGB2BGR)
-        _, jpeg = cv2.imencode(".jpg", strip, [cv2.IMWRITE_JPEG_QUALITY, 75])
-        # Named by content, so that an older copy of the page never shows another clip's frames.
-        write_bytes(file := folder / f"{digest(clips[name].id)}.jpg", jpeg.tobytes())
-        return file.name
-
-    with thread_pool(threads) as pool, Decoder({THUMBNAIL: SLOTS}, threads) as decoder:
-        return {name: file for name, file in zip(names, pool.map(write, names), strict=True) if file}
+    clips, files = [clip for clip in index.clips if clip.name in names], {}
+    for clip, jpeg in zip(clips, strips(list(map(index.source, clips)), THUMBNAIL, threads), strict=True):
+        if jpeg:
+            # Named by content, so that an older copy of the page never shows another clip's frames.
+            write_bytes(file := folder / f"{digest(clip.id)}.jpg", jpeg)
+            files[clip.name] = file.name
+    return files

@@ -4,17 +4,15 @@ import base64
 import hashlib
 import re
 import time
-from importlib.resources import files
 from typing import Any, NamedTuple
 
-import jinja2
 from plotly.offline import get_plotlyjs
 
 from avlearn import __version__
-from avlearn.phrases import counted
 from avlearn.report.page.dataset import Data
 from avlearn.report.page.parts import Experiment
 from avlearn.report.page.provenance import Provenance, dated
+from avlearn.report.page.templates import asset, templates
 from avlearn.store import paths
 
 # The folders of an absolute path. A folder's name may hold spaces, but does not run on past a file's extension.
@@ -39,26 +37,16 @@ def render(sections: list[Section]) -> str:
         is_text = isinstance(value, str) and not hasattr(value, "__html__")
         return without_folders(value) if is_text and value not in labels else value
 
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
-        autoescape=True,
-        finalize=shown,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    scripts = [get_plotlyjs(), "\n".join(map(asset, ("charts.js", "tables.js", "page.js")))]
+    return (
+        templates(shown)
+        .get_template("page.html")
+        .render(
+            sections=sections,
+            style=asset("page.css"),
+            scripts={base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(): text for text in scripts},
+            frames_folder=paths.REPORT_FRAMES.name,
+            version=__version__,
+            date=dated(time.time()),
+        )
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters["counted"] = counted
-    scripts = [get_plotlyjs(), "\n".join(map(_asset, ("charts.js", "tables.js", "page.js")))]
-    return environment.get_template("page.html").render(
-        sections=sections,
-        style=_asset("page.css"),
-        scripts={base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(): text for text in scripts},
-        frames_folder=paths.REPORT_FRAMES.name,
-        version=__version__,
-        date=dated(time.time()),
-    )
-
-
-def _asset(name: str) -> str:
-    return files(__package__).joinpath("assets", name).read_text("utf-8")

@@ -23,6 +23,8 @@ ABOUT_METHODS = {
     "ranpac": "RanPAC: ridge regression on random features",
     "had": "Hierarchical augmentation and distillation",
     "ridge": "Ridge regression on running sums, with no stored clips",
+    "ridge_names": "Ridge, which also knows what the classes are called",
+    "names": "Knows only what the classes are called, and learns from no clip",
     "joint": "Trains anew on all clips so far",
     "three_stream": "Three streams; trains only new classifiers",
     "three_stream_cd": "Three streams; distils the old classifiers",

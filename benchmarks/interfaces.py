@@ -51,7 +51,7 @@ def spread(values):
 def predict(folder, model, videos):
     if not model:
         demo.main(folder)
-        avlearn.learn(videos := folder / "videos", model := folder / "model")
+        avlearn.learn(videos := folder / "videos", model := folder / "model", features="light")
     files = [videos / name for name in scan(videos).clips[:24]]
     lengths = [prediction.end - prediction.start for prediction in avlearn.predict(model, files)]
     print("The command, one video, seconds:", spread([answers(model, files[:1])[0][0] for _ in range(3)]))
@@ -77,7 +77,7 @@ def relabel(folder, videos):
         videos = folder / "videos"
     models = {"ridge": {}, "ridge, changed": {"settings": {"penalty": 30}}, "had": {"method": "had"}}
     for name, options in models.items():
-        avlearn.learn(videos, folder / name, **options)
+        avlearn.learn(videos, folder / name, features="light", **options)
     files, times = [videos / name for name in scan(videos).clips[:200]], {name: [] for name in models}
     for _ in range(3):
         forget()

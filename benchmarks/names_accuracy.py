@@ -43,7 +43,11 @@ def training_clips(data, features):
     clips = as_clips(records, backbones, [labels.index(clip.label) for clip in lesson.clips], clip_units(lesson.clips))
     streams = feature_streams({b.name: b.summary(records[0][b.id].shape[1]) for b in backbones}, any_sound=True)
     numbers = [f"class{number}" for number in range(len(labels))]
-    return clips, streams, *(updated_names({}, backbones, own, own, {}, compute.weights_folder) for own in (labels, numbers))
+    return (
+        clips,
+        streams,
+        *(updated_names({}, backbones, own, own, {}, compute.weights_folder) for own in (labels, numbers)),
+    )
 
 
 def few(clips, count, random):

@@ -53,7 +53,7 @@ def least_accuracy(method):
     settings = METHODS[method][1]()
     return (
         0.8
-        if method in ("ridge", "ncm", "fecam", "ranpac", *UPPER_BOUNDS)
+        if method in ("ridge", "ridge_names", "names", "ncm", "fecam", "ranpac", *UPPER_BOUNDS)
         or getattr(settings, "exemplars_per_class", 0) != 0
         else 0.2
     )
@@ -68,6 +68,12 @@ def tiny_learner(method, seed=0, device="cpu", **settings):
     if method == "three_stream":
         known["increment_epochs"] = 10
     learner = create_learner(method, known | settings, streams_for(method, **settings), seed, torch.device(device))
+    if learner.settings.reads_names:
+        centres = simulated_clips(range(8), spread=0).features["moving"][:, 0].float()
+        learner.names = {
+            "moving.names": 30 * torch.nn.functional.normalize(centres),
+            "moving.projection": torch.zeros(0, 0),
+        }
     for layer in range(2 if learner.settings.needs_activations else 0):
         learner.pretrained[f"still_activations.weights.{layer}"] = torch.eye(9)
         learner.pretrained[f"still_activations.biases.{layer}"] = torch.zeros(9)

@@ -78,7 +78,7 @@ DEFINITIONS = {
 
 def test_every_method_has_a_literal_definition():
     elsewhere = {*THREE_STREAM_DEFINITIONS, *SHIPPED, *RIVALS, "had", "ridge", "ncm", "fecam", "ranpac", "mean_replay"}
-    assert set(METHODS) == {*DEFINITIONS, *elsewhere}
+    assert set(METHODS) == {*DEFINITIONS, *elsewhere, "ridge_names", "names"}
 
 
 @pytest.mark.parametrize(

@@ -230,7 +230,7 @@ def test_calibration_recovers_a_known_temperature_and_stays_humble_on_few_clips(
         calibration.add(part, (3 * part).softmax(1).multinomial(1)[:, 0])
     assert calibration.sharpness() == pytest.approx(3, rel=0.1)
     few.add(torch.eye(2).repeat(4, 1), torch.tensor([0, 1] * 4))
-    assert few.probabilities(torch.eye(2))[0, 0] == pytest.approx(9 / 10, abs=0.01)
+    assert few.probabilities(torch.eye(2), tiny_learner("ridge"))[0, 0] == pytest.approx(9 / 10, abs=0.01)
 
 
 def test_probabilities_are_calibrated_on_new_clips_after_several_phases():

@@ -28,6 +28,7 @@ CLASSES = {
     "checks": ("checks", "siren"),
     "-waves": ("waves", "beeps"),
 }
+LIGHT = ("--features", "light")
 FIRST, SECOND = list(CLASSES)[:2], list(CLASSES)[2:]
 
 
@@ -50,7 +51,7 @@ def lines(capsys):
 def home(tmp_path_factory):
     """A model of two classes whose videos are gone, and unseen videos of four."""
     home = tmp_path_factory.mktemp("teaching")
-    assert run("learn", videos(home / "first", FIRST, range(4)), "-o", home / "first/model") == 0
+    assert run("learn", videos(home / "first", FIRST, range(4)), "-o", home / "first/model", *LIGHT) == 0
     (home / "first/model").rename(home / "old")
     shutil.rmtree(home / "first")
     videos(home / "unseen", CLASSES, [9])
@@ -74,7 +75,7 @@ def test_only_the_labelled_training_clips_of_a_contest_are_learnt(home, tmp_path
     shutil.copytree(home / "second", tmp_path / "v/Training")
     shutil.copytree(home / "unseen/checks", tmp_path / "v/test")
     (tmp_path / "v/sample_submission.csv").write_text("id,label")
-    assert run("learn", tmp_path / "v", "-o", tmp_path / "m") == 0
+    assert run("learn", tmp_path / "v", "-o", tmp_path / "m", *LIGHT) == 0
     assert avlearn.Model.load(tmp_path / "m").classes == sorted([*SECOND, FIRST[0]])
     assert "Passed over 2 files" in capsys.readouterr().err
 
@@ -85,7 +86,7 @@ def test_folders_of_frames_are_learnt_and_predicted(tmp_path):
         (tmp_path / clip).mkdir(parents=True)
         for number, frame in enumerate(synthetic.draw(CLASSES[clip.split("/")[1]][0], 0.5, random), 1):
             Image.fromarray(frame).save(tmp_path / clip / f"img_{number:05d}.jpg")
-    model = avlearn.learn(tmp_path / "v")
+    model = avlearn.learn(tmp_path / "v", features="light")
     assert model.learner.statistics.counts.sum(1).tolist() == [3, 3]
     found = avlearn.predict(model, [tmp_path / "u", tmp_path / "u" / FIRST[1] / "1"])
     assert [(p.video, p.label) for p in found] == [(str(tmp_path / "u" / c / "1"), c) for c in [*FIRST, FIRST[1]]]
@@ -93,7 +94,12 @@ def test_folders_of_frames_are_learnt_and_predicted(tmp_path):
 
 def test_a_replay_model_carries_its_exemplars(home, tmp_path):
     avlearn.learn(
-        videos(tmp_path / "v", FIRST, range(3)), tmp_path / "m", method="had", settings=TINY | {"width": 64}, memory=8
+        videos(tmp_path / "v", FIRST, range(3)),
+        tmp_path / "m",
+        features="light",
+        method="had",
+        settings=TINY | {"width": 64},
+        memory=8,
     )
     shutil.rmtree(tmp_path / "v")
     model = avlearn.learn(home / "second", start_from=tmp_path / "m")
@@ -103,10 +109,11 @@ def test_a_replay_model_carries_its_exemplars(home, tmp_path):
 
 @pytest.mark.parametrize("method", TEACHABLE)
 def test_every_method_goes_on_from_its_file_as_if_never_saved(home, tmp_path, method):
-    learner = teach(tiny_learner(method, **({} if method == "ridge" else {"exemplars_per_class": 3})), phases=(4, 6))
+    learner = teach(tiny_learner(method, **({} if "ridge" in method else {"exemplars_per_class": 3})), phases=(4, 6))
     description = avlearn.Model.load(home / "old").description.model_copy(update={"method": method})
     avlearn.Model(description, learner, Calibration()).save(tmp_path / "m")
     loaded, queries = avlearn.Model.load(tmp_path / "m"), simulated_clips(list(range(7)) * 5, seed=4)
+    loaded.learner.names = learner.names  # as a lesson adds the new class's
     for labels in ([6, 2] * 4, [0, 1] * 4):  # a new class with a known one, then known ones alone
         learner.learn(simulated_clips(labels), 7, 16)
         loaded.calibration.teach(loaded.learner, simulated_clips(labels), 7, 16)
@@ -158,7 +165,7 @@ def test_a_long_video_gets_a_label_a_window_and_bad_files_stop_nothing(home, tmp
 def test_a_mistake_is_named_and_nothing_is_written(home, monkeypatch, capsys, arguments, message):
     monkeypatch.chdir(home)
     before = sorted(home.iterdir()), (home / "old").read_bytes()
-    assert run("learn", *arguments) == 2
+    assert run("learn", *LIGHT, *arguments) == 2
     assert message in capsys.readouterr().err
     assert (sorted(home.iterdir()), (home / "old").read_bytes()) == before
 

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 PHRASINGS = {"picture": ("{}", "a photo of {}"), "sound": ("{}", "the sound of {}")}
 # How far the score must fall between two hits in one video: in logits for words, and as a cosine for clips.
-WORDS_DIP, CLIPS_DIP = 3.0, 0.2
+WORDS_DIP, CLIPS_DIP = 1.0, 0.1
 USUAL_MOMENTS = 20  # among fewer than these, the mean of all is too much like any one to be taken off in full
 BLOCK_ROWS, NAMED_ERRORS = 2048, 5
 Paths = PathLike | Iterable[PathLike]

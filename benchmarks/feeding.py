@@ -21,12 +21,12 @@ OUTPUTS = {"vggish": (10, 128), "resnet152": (2048,), "r2plus1d_18": (512,)}
 class FreeNetwork:
     """Gives noise in a network's output shape, since zeros would compress for nothing."""
 
-    reduced_precision = None
+    reduced_precisions = ()
 
     def __init__(self, backbone):
         self.noise = torch.rand(4096, *OUTPUTS[backbone.name])
 
-    def __call__(self, rows, reduced):
+    def __call__(self, rows, precision):
         return self.noise[: len(rows)]
 
 

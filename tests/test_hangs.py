@@ -19,7 +19,7 @@ class InStep(ThreadPoolExecutor):
         return super().map(lambda row: (gate.wait(), function(row))[1], rows)
 
 sys.setswitchinterval(1e-6)
-assert CpuRunner("first", torch.nn.ReLU, InStep(8), 8)(-torch.ones(8, 4), False).sum() == 0
+assert CpuRunner("first", torch.nn.ReLU, InStep(8), 8)(-torch.ones(8, 4), "float32").sum() == 0
 """
 
 

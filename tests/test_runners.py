@@ -33,13 +33,13 @@ def small_network():
 
 
 class Rounding:
-    reduced_precision = "float16"
+    reduced_precisions = ("float16",)
 
     def __init__(self, error):
         self.error = error
 
-    def __call__(self, rows, reduced):
-        return rows + self.error * rows.flip(0) if reduced else rows
+    def __call__(self, rows, precision):
+        return rows + self.error * rows.flip(0) if precision == "float16" else rows
 
 
 @pytest.mark.parametrize(("error", "precision"), [(0.01, "float16"), (0.1, "float32"), (float("nan"), "float32")])
@@ -55,8 +55,8 @@ def test_reduced_precision_gives_way_under_the_threshold(error, precision):
 
 def test_each_of_several_outputs_must_pass_the_check():
     class SecondIsRough(Rounding):
-        def __call__(self, rows, reduced):
-            return 1000 * rows, super().__call__(rows, reduced)
+        def __call__(self, rows, precision):
+            return 1000 * rows, super().__call__(rows, precision)
 
     assert torch.equal(CheckedRunner("net", SecondIsRough(0.1), established=[])(ROWS)[1], ROWS)
     assert not torch.equal(CheckedRunner("net", SecondIsRough(0.01), established=[])(ROWS)[1], ROWS)
@@ -68,13 +68,55 @@ def test_an_established_precision_is_kept():
     assert torch.equal(CheckedRunner("net", Rounding(0.1), ["bfloat16"])(ROWS), ROWS)  # from another device
 
 
+@pytest.mark.parametrize(("established", "tried"), [([], ["float32", "rough", "fine"]), (["fine"], ["fine"])])
+def test_a_precision_that_fails_gives_way_to_the_next(established, tried):
+    calls = []
+
+    def runner(rows, precision):
+        calls.append(precision)
+        return rows + {"float32": 0, "rough": 0.1, "fine": 0.01}[precision] * rows.flip(0)
+
+    runner.reduced_precisions = ["rough", "fine"]
+    checked = CheckedRunner("net", runner, established)
+    assert torch.equal(checked(ROWS), checked(ROWS))
+    assert (calls, checked.record["precision"]) == ([*tried, "fine"], "fine")
+
+
+class Deep(nn.Module):
+    def __init__(self, layers):
+        super().__init__()
+        torch.manual_seed(0)
+        self.layers = nn.ModuleList(nn.Linear(256, 256) for _ in range(layers))
+        self.layers[-1].weight.data[0] = 0
+
+    def forward(self, rows):
+        rows = rows.view(-1, 3, 256)
+        for layer in self.layers:
+            rows = rows + layer(rows.tanh())
+        return rows.flatten(1)
+
+
+@pytest.mark.parametrize(("layers", "is_rounded"), [(48, True), (4, False)])
+def test_a_deep_network_of_dense_layers_runs_in_eight_bits(layers, is_rounded):
+    network = Deep(layers).requires_grad_(False)
+    with thread_pool(1) as cores:
+        runner = CpuRunner(f"deep{layers}", lambda: network, cores, 1)
+        runner.reduced_precisions = ["int8"]  # without VNNI it is only slower
+        outputs = (checked := CheckedRunner("deep", runner, []))(ROWS)
+    assert checked.record["precision"] == ("int8" if is_rounded else "float32")
+    assert torch.cosine_similarity(outputs, network(ROWS)).min() > 0.999
+    assert ((outputs - network(ROWS)).abs().max() > 1e-3) == is_rounded
+
+
 def test_cpu_rows_do_not_depend_on_their_batch_or_the_core_count():
     results = []
     for threads, size in ((1, 40), (2, 7)):
         with thread_pool(threads) as cores:
             runner = CpuRunner("small", small_network, cores, threads)
-            torch.testing.assert_close(runner(ROWS, False), small_network()(ROWS), atol=1e-4, rtol=1e-4)
-            results.append(torch.cat([runner(part, bool(runner.reduced_precision)) for part in ROWS.split(size)]))
+            torch.testing.assert_close(runner(ROWS, "float32"), small_network()(ROWS), atol=1e-4, rtol=1e-4)
+            results.append(
+                torch.cat([runner(part, [*runner.reduced_precisions, "float32"][0]) for part in ROWS.split(size)])
+            )
     assert torch.equal(*results)
 
 
@@ -100,9 +142,9 @@ def test_bfloat16_keeps_faint_edges_and_takes_any_network(name):
     network = networks[name].eval().requires_grad_(False)
     with thread_pool(1) as cores:
         runner = CpuRunner(name, lambda: network, cores, 1)
-        if not runner.reduced_precision:
+        if "bfloat16" not in runner.reduced_precisions:
             pytest.skip("needs a CPU with bfloat16")
-        assert torch.cosine_similarity(runner(rows, True), network(rows)).min() > 0.9995
+        assert torch.cosine_similarity(runner(rows, "bfloat16"), network(rows)).min() > 0.9995
 
 
 def test_a_network_that_converts_wrongly_runs_in_torch():
@@ -139,8 +181,8 @@ def test_the_cuda_runner_folds_batch_norm_and_halves_its_batch_when_out_of_memor
             raise torch.OutOfMemoryError
 
     runner._network.register_forward_pre_hook(limit)
-    torch.testing.assert_close(runner(ROWS, False), small_network()(ROWS), atol=1e-4, rtol=1e-4)
-    assert 0 < (runner(ROWS, True) - small_network()(ROWS)).abs().max() < 0.01
+    torch.testing.assert_close(runner(ROWS, "float32"), small_network()(ROWS), atol=1e-4, rtol=1e-4)
+    assert 0 < (runner(ROWS, "float16") - small_network()(ROWS)).abs().max() < 0.01
 
 
 @pytest.mark.parametrize(

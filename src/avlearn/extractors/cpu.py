@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from avlearn.extractors.converted import NETWORK, converted_folder, core, openvino, save_network
+from avlearn.extractors.eight_bits import GROUP, dense_layers, in_eight_bits
 from avlearn.extractors.outputs import Outputs, combined, each_of
 from avlearn.extractors.own_length import AtOwnLength, trimmed
 from avlearn.files import atomic
@@ -47,28 +48,34 @@ class CpuRunner:
     """Each core runs one row at a time, so a row's result depends on neither its batch nor the core count."""
 
     def __init__(self, name: str, network: Callable[[], nn.Module], cores: Executor, threads: int) -> None:
-        capabilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self.reduced_precision = "bfloat16" if "BF16" in capabilities else None
-        self._converted = converted_folder(name)
+        has_vnni = any(torch.cpu.get_capabilities().get(kind) for kind in ("avx512_vnni", "avx_vnni"))
+        has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self.reduced_precisions = ["bfloat16"] * has_bfloat16 + ["int8"] * has_vnni
+        self._converted, self._eight_bits = converted_folder(name), converted_folder(f"{name}-int8")
         self._network, self._cores, self._threads = network, cores, threads
-        self._compiled: dict[bool, Infer] = {}
+        self._compiled: dict[str, Infer] = {}
 
-    def __call__(self, rows: Tensor, reduced: bool) -> Outputs:
-        if reduced not in self._compiled:
+    def __call__(self, rows: Tensor, precision: str) -> Outputs:
+        if precision not in self._compiled:
             with _first_inference:
-                self._compiled = {reduced: self._compile(rows[:1], reduced)}
-                self._compiled[reduced](rows[:1])
-        return combined(list(self._cores.map(self._compiled[reduced], rows.split(1))), torch.cat)
+                self._compiled = {precision: self._compile(rows[:1], precision)}
+                self._compiled[precision](rows[:1])
+        return combined(list(self._cores.map(self._compiled[precision], rows.split(1))), torch.cat)
 
-    def _compile(self, example: Tensor, reduced: bool) -> Infer:
+    def _compile(self, example: Tensor, precision: str) -> Infer:
         # Converting takes seconds and the model libraries, so it is done once and cached.
         if not (self._converted / NETWORK).exists():
             network = self._network()
             if not self._convert(network, example):
-                self.reduced_precision = None
+                self.reduced_precisions = []
                 return network
         model = core.read_model(self._converted / NETWORK)
-        infer = self._load_reduced(model) if reduced else self._load(model, reduced=False)
+        if not dense_layers(model):
+            self.reduced_precisions = [each for each in self.reduced_precisions if each != "int8"]
+        if precision == "bfloat16":
+            infer = self._load_reduced(model)
+        else:
+            infer = self._load(self._rounded(model) if precision == "int8" else model, reduced=False)
         return (lambda row: infer(trimmed(row))) if model.input().get_partial_shape().is_dynamic else infer
 
     def _convert(self, network: nn.Module, example: Tensor) -> bool:
@@ -95,6 +102,12 @@ class CpuRunner:
             save_network(model, folder)
         return True
 
+    def _rounded(self, model: Any) -> Any:
+        if not (self._eight_bits / NETWORK).exists():
+            with writing_to_cache(), atomic(self._eight_bits, first_wins=True) as folder:
+                save_network(in_eight_bits(model), folder)
+        return core.read_model(self._eight_bits / NETWORK)
+
     def _load_reduced(self, model: Any) -> Infer:
         """Load the network in 16 bits. Its first convolution stays in float32, as it subtracts near-equal pixels."""
         if not (parts := cut_after_stem(model)):
@@ -105,6 +118,7 @@ class CpuRunner:
     def _load(self, model: Any, reduced: bool) -> Infer:
         settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if reduced else "f32",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": GROUP,
             "NUM_STREAMS": self._threads,
             "INFERENCE_NUM_THREADS": self._threads,
             "ENABLE_CPU_PINNING": False,

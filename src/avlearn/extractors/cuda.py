@@ -31,18 +31,16 @@ def tuned(network: nn.Module) -> nn.Module:
 class CudaRunner:
     """Also runs on the CPU device, which is how its logic is tested without a GPU."""
 
-    reduced_precision: str | None = "float16"
-
     def __init__(self, network: Callable[[], nn.Module], device: torch.device) -> None:
         self._network = tuned(network()).to(device)
-        self._device = device
+        self._device, self.reduced_precisions = device, ["float16"]
         self._rows_per_call = ROWS_PER_CALL
         torch.backends.cudnn.allow_tf32 = False  # float32 is the reference, so it must be the real thing
 
-    def __call__(self, rows: Tensor, reduced: bool) -> Outputs:
+    def __call__(self, rows: Tensor, precision: str) -> Outputs:
         while True:
             try:
-                return self._run(rows, reduced)
+                return self._run(rows, precision == "float16")
             except torch.OutOfMemoryError:
                 if self._rows_per_call == 1:
                     raise

@@ -21,6 +21,7 @@ from avlearn.config.features import BackboneChoice
 from avlearn.extraction.cached import CachedExtraction
 from avlearn.extractors.backbone import wanted_frames
 from avlearn.extractors.resolve import resolve
+from avlearn.extractors.text import EVERYDAY
 from avlearn.media.decode import decode
 from avlearn.media.grid import Source
 from avlearn.teaching.peaks import distinct_peaks
@@ -72,8 +73,9 @@ def test_scores_are_the_librarys_cosines(home, capsys, kind):
     inputs = hf.AutoImageProcessor.from_pretrained(f"weights/own/{kind}")(
         frames, do_resize=False, do_center_crop=False, return_tensors="pt"
     )
-    outputs = library_output(home / "weights", kind, ["big dots", "a photo of big dots"], **inputs)
+    outputs = library_output(home / "weights", kind, ["big dots", "a photo of big dots", *EVERYDAY], **inputs)
     cosines = torch.cosine_similarity(outputs[0].image_embeds, outputs[0].text_embeds + outputs[1].text_embeds)
+    cosines -= outputs[0].image_embeds @ torch.cat([each.text_embeds for each in outputs[2:]]).mean(0) / 2
     assert [hit["score"] for hit in hits] == pytest.approx(sorted(cosines.tolist(), reverse=True), abs=2e-3)
     assert [hit["score"] for hit in hits] == pytest.approx(cosines.tolist(), abs=2e-3)
     assert [(list(hit), hit["start"], hit["end"]) for hit in hits] == [(["video", "start", "end", "score"], 0, 2)] * 5

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import RemoteEntryNotFoundError
 
 from avlearn.config.features import BackboneChoice
@@ -32,6 +32,8 @@ URLS = {
     "r3d_18": "https://download.pytorch.org/models/r3d_18-b3b3357e.pth",
 }
 TIMEOUT_SECONDS = 15
+# The hub's client cannot connect if HF_HUB_ETAG_TIMEOUT is set to weeks, to mean no limit: its timer overflows.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 HUB = "https://huggingface.co"
 # In the order that transformers prefers them.
 HUB_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")

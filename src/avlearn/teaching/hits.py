@@ -26,7 +26,7 @@ class Hit:
         video: The video's path.
         start: Where the moment starts in the video, in seconds.
         end: Where it ends.
-        score: Its cosine similarity to the words or the examples. It ranks the hits, and is no probability.
+        score: How like the words or the examples it is. It ranks the hits, and is no probability.
         is_whole: Whether the moment is the whole video.
     """
 

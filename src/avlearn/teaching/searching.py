@@ -27,6 +27,7 @@ from avlearn.vectors import unit
 log = logging.getLogger(__name__)
 
 PHRASINGS = {"picture": ("{}", "a photo of {}"), "sound": ("{}", "the sound of {}")}
+EVERYDAY_SHARE = 0.5  # of a moment's cosine to everyday phrases is taken off, as some moments fit any words
 # How far the score must fall between two hits in one video: in logits for words, and as a cosine for clips.
 WORDS_DIP, CLIPS_DIP = 1.0, 0.1
 USUAL_MOMENTS = 20  # among fewer than these, the mean of all is too much like any one to be taken off in full
@@ -144,12 +145,13 @@ def _in_blocks(function: Callable[[np.ndarray], np.ndarray], moments: Moments) -
 
 
 def _by_words(words: str, backbone: Backbone, compute: Compute) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
-    """What gives moments their cosines to the words, and the least dip in those."""
+    """What gives moments their scores for the words, and the least dip in those."""
     from avlearn.extractors.text import TextSide
 
     side = TextSide(backbone, compute.weights_folder)
     side.check_length([words])
     query = side.embed([phrasing.format(words) for phrasing in PHRASINGS[backbone.modality]])
+    query -= EVERYDAY_SHARE * side.everyday.mean(0)
     return (
         lambda block: (unit(block @ side.projection) if len(side.projection) else block) @ query,
         WORDS_DIP / side.scale,

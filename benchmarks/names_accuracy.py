@@ -26,7 +26,7 @@ from avlearn.methods.registry import create_learner
 from avlearn.methods.ridge import Ridge
 from avlearn.models.clips import Clips, feature_streams
 from avlearn.teaching.choices import Choices
-from avlearn.teaching.lesson import Lesson
+from avlearn.teaching.lesson import Lesson, Material
 from avlearn.teaching.model import as_clips
 from avlearn.teaching.naming import updated_names
 
@@ -38,7 +38,7 @@ def training_clips(data, features):
     compute = Compute()
     backbones = Choices(None, features, None, None, None).for_new_model(compute)[2]
     with CachedExtraction(compute, None) as extraction:
-        lesson = Lesson(data, extraction, [], {})
+        lesson = Lesson(Material(data, {}, []), extraction, [], {})
         records, labels = lesson.read(backbones, {}, "auto"), sorted(lesson.labels)
     clips = as_clips(records, backbones, [labels.index(clip.label) for clip in lesson.clips], clip_units(lesson.clips))
     streams = feature_streams({b.name: b.summary(records[0][b.id].shape[1]) for b in backbones}, any_sound=True)
@@ -46,7 +46,7 @@ def training_clips(data, features):
     return (
         clips,
         streams,
-        *(updated_names({}, backbones, own, own, {}, compute.weights_folder) for own in (labels, numbers)),
+        *(updated_names({}, [], backbones, own, own, {}, compute.weights_folder) for own in (labels, numbers)),
     )
 
 

@@ -72,6 +72,7 @@ def tiny_learner(method, seed=0, device="cpu", **settings):
         centres = simulated_clips(range(8), spread=0).features["moving"][:, 0].float()
         learner.names = {
             "moving.names": 30 * torch.nn.functional.normalize(centres),
+            "moving.everyday": torch.zeros(5),
             "moving.projection": torch.zeros(0, 0),
         }
     for layer in range(2 if learner.settings.needs_activations else 0):

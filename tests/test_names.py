@@ -32,7 +32,11 @@ def names(rows=range(CLASSES)):
     """Each points roughly to its class, with a gap of about 10 logits."""
     vectors = CENTRES + 1.2 * torch.randn(CLASSES, WIDTH, generator=torch.Generator().manual_seed(5))
     vectors -= vectors @ COMMON.T * COMMON / COMMON.square().sum()
-    return {"seen.names": 3.4 * vectors[list(rows)] + 0.18 * COMMON, "seen.projection": torch.zeros(0, 0)}
+    return {
+        "seen.names": 3.4 * vectors[list(rows)] + 0.18 * COMMON,
+        "seen.everyday": 0.1 * COMMON[0],
+        "seen.projection": torch.zeros(0, 0),
+    }
 
 
 def taught(*lessons, own=None, method="ridge_names", **settings):

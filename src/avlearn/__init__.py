@@ -8,21 +8,32 @@ from avlearn.errors import UserError
 
 if TYPE_CHECKING:
     from avlearn.teaching.detector import Detector
+    from avlearn.teaching.editing import edit
     from avlearn.teaching.estimator import IncrementalRidge
+    from avlearn.teaching.evaluation import evaluate
+    from avlearn.teaching.event_stream import Events, events
+    from avlearn.teaching.finding import Event
     from avlearn.teaching.hits import Hit
     from avlearn.teaching.learning import learn
     from avlearn.teaching.model import Model
     from avlearn.teaching.prediction import Prediction, predict
+    from avlearn.teaching.review import Review
     from avlearn.teaching.searching import search
 
 __version__ = "0.2.0"
 __all__ = [
     "Detector",
+    "Event",
+    "Events",
     "Hit",
     "IncrementalRidge",
     "Model",
     "Prediction",
+    "Review",
     "UserError",
+    "edit",
+    "evaluate",
+    "events",
     "learn",
     "predict",
     "search",
@@ -37,6 +48,12 @@ _LAZY = {
     "Model": "model",
     "Prediction": "prediction",
     "predict": "prediction",
+    "edit": "editing",
+    "evaluate": "evaluation",
+    "Event": "finding",
+    "Events": "event_stream",
+    "events": "event_stream",
+    "Review": "review",
     "Hit": "hits",
     "search": "searching",
 }

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from avlearn.errors import UserError
 from avlearn.hashing import digest
 
 PathLike = str | os.PathLike[str]
@@ -100,6 +101,18 @@ def write_bytes(path: Path, content: bytes) -> None:
             shutil.copymode(target, scratch)
             os.chown(scratch, -1, target.stat().st_gid)
         file.write(content)
+
+
+def check_writable(path: Path) -> None:
+    (folder := path.resolve().parent).mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()
+
+
+def check_output(path: Path, suffix: str) -> None:
+    """Before the slow work starts, so that a wrong path costs nothing and replaces no video."""
+    if path.suffix.lower() != suffix or path.is_dir():
+        raise UserError(f"{path} should be a file whose name ends in {suffix}.")
+    check_writable(path)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -25,3 +25,9 @@ def in_words(seconds: float) -> str:
     units = (("day", 86_400), ("hour", 3600), ("minute", 60))
     unit, length = next(((unit, length) for unit, length in units if seconds >= 2 * length), ("second", 1))
     return f"about {counted(max(1, round(seconds / length)), unit)}"
+
+
+def clock(seconds: float, digits: int = 1) -> str:
+    """As in 1:02:03.4."""
+    minutes, rest = divmod(round(seconds, digits), 60)
+    return f"{int(minutes) // 60}:{int(minutes) % 60:02}:{rest:0{digits + 3}.{digits}f}"

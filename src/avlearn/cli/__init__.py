@@ -7,11 +7,11 @@ import sys
 import tempfile
 
 from avlearn import __version__
-from avlearn.cli import clean, init, inspect, learn, predict, search, status, verify
+from avlearn.cli import clean, edit, evaluate, events, init, inspect, learn, predict, search, status, verify
 from avlearn.cli.output import FAILED, Printable
 from avlearn.errors import UserError
 
-COMMANDS = (init, inspect, learn, predict, search, status, verify, clean)
+COMMANDS = (init, inspect, learn, predict, search, evaluate, events, edit, status, verify, clean)
 
 
 def _parser() -> argparse.ArgumentParser:

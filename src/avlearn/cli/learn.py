@@ -24,6 +24,8 @@ def add_options(parser: ArgumentParser) -> None:
         metavar=("NAME TEXT", "TEXT"),
         help="a class, and sentences that are read in place of its name; may be repeated",
     )
+    parser.add_argument("--background", nargs="+", metavar="VIDEO", help="footage in which no class happens")
+    parser.add_argument("--take-back", nargs="+", metavar="VIDEO", help="clips that OLD_MODEL was taught wrongly")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     parser.add_argument("--from", dest="start_from", metavar="OLD_MODEL", help="add to this model; may equal MODEL")
     parser.add_argument("--overwrite", action="store_true", help="replace MODEL if it exists")

@@ -34,6 +34,15 @@ def add_features(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_threshold(parser: argparse.ArgumentParser) -> None:
+    meaning = "the least probability of a known class; raise it for fewer false alarms (default: 0.5, or a detector's)"
+    parser.add_argument("--threshold", type=float, metavar="P", help=meaning)
+
+
+def add_own_method(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--method", metavar="FILE.py:CLASS", help="for a model of your own method: its code")
+
+
 def add_compute(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--threads", type=positive, help="default: all cores")

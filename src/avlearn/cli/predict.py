@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import avlearn
-from avlearn.cli.options import add_compute, positive
+from avlearn.cli.options import add_compute, add_own_method, add_threshold, positive
 from avlearn.cli.output import SOME_FAILED, show
 from avlearn.phrases import printable
 from avlearn.startup import lasting_objects
@@ -22,8 +22,8 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print a JSON object a line, not a table")
     parser.add_argument("--top", type=positive, help="how many labels to show (default: 3; with --json, all)")
     parser.add_argument("--window", type=float, metavar="SECONDS", help="label windows this long; 0 for whole videos")
-    parser.add_argument("--threshold", type=float, help="for a detector: the least probability of a segment")
-    parser.add_argument("--method", metavar="FILE.py:CLASS", help="for a model of your own method: its code")
+    add_threshold(parser)
+    add_own_method(parser)
     add_compute(parser)
 
 
@@ -48,6 +48,7 @@ def run(top: int | None, **options: Any) -> int:
 def _json_line(prediction: "Prediction", top: int | None) -> str:
     scores = {label: round(probability, 6) for label, probability in islice(prediction.scores.items(), top)}
     line: dict[str, Any] = {"video": prediction.video, "label": prediction.label, "scores": scores}
+    line |= {"unknown": prediction.unknown, "known": prediction.known and round(prediction.known, 6)}
     span = {"start": round(prediction.start, 3), "end": prediction.end and round(prediction.end, 3)}
     for key, spans in (("segments", prediction.segments), ("timeline", prediction.timeline)):
         if spans is not None:
@@ -57,6 +58,7 @@ def _json_line(prediction: "Prediction", top: int | None) -> str:
 
 def _table_row(prediction: "Prediction", top: int) -> str:
     labels = ", ".join(f"{label} {probability:.0%}" for label, probability in islice(prediction.scores.items(), top))
+    labels += "; probably none of these" * bool(prediction.unknown)
     return printable(f"{prediction.start:7.1f} {prediction.end:7.1f}  {prediction.video:<40}  {labels}")
 
 

@@ -13,8 +13,8 @@ Stream = Literal["audio", "image", "video", "patch", "focal", "flow"]
 MOTION_STREAMS: tuple[Stream, ...] = ("patch", "focal", "flow")
 STREAMS: tuple[Stream, ...] = ("audio", "image", "video", *MOTION_STREAMS)
 
-MFCC, FLOW_STATISTICS = "mfcc", "statistics"
-WITHOUT_NETWORK = (MFCC, FLOW_STATISTICS)
+MFCC, FLOW_STATISTICS, THUMBNAILS = "mfcc", "statistics", "thumbnails"
+WITHOUT_NETWORK = (MFCC, FLOW_STATISTICS, THUMBNAILS)
 
 SIGLIP = "google/siglip-base-patch16-224"
 COMMANDS_PRESET = "balanced"  # of `learn` and `search`; the workflow has its own default

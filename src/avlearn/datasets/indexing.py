@@ -13,6 +13,7 @@ from avlearn.datasets.listing import list_dataset
 from avlearn.datasets.splits import find_duplicates, find_leaks, make_split, with_validation
 from avlearn.errors import UserError
 from avlearn.footage.comparison import Likeness
+from avlearn.footage.probe import Probes
 from avlearn.hashing import digest
 from avlearn.phrases import counted
 
@@ -25,7 +26,7 @@ def build_index(
     files: DatasetFiles,
     hash_cache: Path | None,
     threads: int = 1,
-    probes: Path | None = None,
+    probes: Probes | Path | None = None,
     teaching: Collection[str] | None = None,
 ) -> Index:
     """`hash_cache` and `probes` keep what was learnt of each file for the next time.

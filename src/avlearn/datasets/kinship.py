@@ -32,7 +32,7 @@ class Kin(NamedTuple):
 
 
 def find_kin(
-    clips: list[Clip], root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int
+    clips: list[Clip], root: Path, stamps: dict[str, Stamp], cache: Probes | Path | None, threads: int
 ) -> tuple[list[Clip], list[Kin]]:
     """The clips in the same order with their `revision` and `footage`, and the pairs that were joined."""
     probes = _probed(clips, root, stamps, cache, threads)
@@ -50,8 +50,10 @@ def find_kin(
     return marked, [Kin(marked[order[first]], marked[order[second]], likeness) for first, second, likeness in links]
 
 
-def _probed(clips: list[Clip], root: Path, stamps: dict[str, Stamp], cache: Path | None, threads: int) -> Probes:
-    probes = Probes(cache)
+def _probed(
+    clips: list[Clip], root: Path, stamps: dict[str, Stamp], cache: Probes | Path | None, threads: int
+) -> Probes:
+    probes = cache if isinstance(cache, Probes) else Probes(cache)
     if not (new := list({clip.id: clip for clip in clips if clip.id not in probes}.values())):
         return probes
 

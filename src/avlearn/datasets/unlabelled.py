@@ -9,10 +9,24 @@ from pathlib import Path
 from avlearn.datasets.layouts import table
 from avlearn.datasets.listing import files_at
 from avlearn.datasets.videos import frames_in, say_passed_over, scan, suffix
+from avlearn.errors import UserError
 from avlearn.files import PathLike
 from avlearn.media.grid import Source, Unreadable
 
 log = logging.getLogger(__name__)
+
+Paths = PathLike | Iterable[PathLike]
+
+
+def as_paths(given: Paths) -> list[Path]:
+    return [Path(path).expanduser() for path in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def existing_paths(given: Paths, advice: str = "") -> list[Path]:
+    for path in (paths := as_paths(given)):
+        if not os.path.exists(path):  # noqa: PTH110 (which takes any text)
+            raise UserError(f"There is no file or folder called {path}. {advice}".strip())
+    return paths
 
 
 def sources_in(paths: Iterable[PathLike]) -> Iterator[Source]:

@@ -24,6 +24,7 @@ from avlearn.threads import map_ahead, thread_pool, usable_cores
 
 if TYPE_CHECKING:  # a command that finds everything in the cache need not wait for it
     from avlearn.extractors.embed import Embedder
+    from avlearn.footage.probe import Probes
 
 LENGTH = f"length-v{DECODE_VERSION}"  # kept like a backbone's features, since finding it means reading the video
 CLIPS_AT_ONCE = 512
@@ -80,6 +81,7 @@ class CachedExtraction:
 
     def __init__(self, compute: Compute, threads: int | None) -> None:
         self._compute, self._threads, self._cache = compute, threads or usable_cores(), Cache()
+        self.device = compute.device
         self._stack, self._lengths = ExitStack(), _Unsaved(self._cache, [LENGTH], [])
         self._embedders: dict[tuple[str, ...], tuple[Embedder, _Unsaved]] = {}
         self.precisions: dict[str, set[str]] = defaultdict(set)  # by backbone id, of the features given so far
@@ -94,12 +96,19 @@ class CachedExtraction:
             for unsaved in [self._lengths, *(own for _, own in self._embedders.values())] * (not sys.is_finalizing()):
                 unsaved.save()
 
+    @cached_property
+    def probes(self) -> "Probes":
+        """They include those of every clip that `index` has listed."""
+        from avlearn.footage.probe import Probes
+
+        return Probes(self._cache.fingerprints)
+
     def index(self, files: DatasetFiles, known: Collection[str]) -> Index:
         """The clip table of a lesson for a model that knows these classes."""
         from avlearn.datasets.indexing import build_index
 
         digests = self._cache.digests(files.folder.resolve())
-        index = build_index(files, digests, self._threads, self._cache.fingerprints, teaching=known)
+        index = build_index(files, digests, self._threads, self.probes, teaching=known)
         self._cache.trim()
         return index
 

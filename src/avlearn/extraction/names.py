@@ -21,4 +21,5 @@ def name_tensors(
     side.check_length(text for label in labels for text in described.get(label, []))
     vectors = [side.embed(described.get(label, [label])) for label in progress(labels, "reading names", "name")]
     names = side.scale * (np.stack(vectors) - side.everyday.mean(0))
-    return {"names": torch.from_numpy(names), "projection": torch.tensor(side.projection)}
+    arrays = {"names": names, "everyday": side.scale * side.everyday.mean(0), "projection": side.projection}
+    return {key: torch.tensor(values) for key, values in arrays.items()}

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from safetensors.numpy import save
 
 from avlearn.files import write_bytes
 from avlearn.footage.fingerprint import FINGERPRINT_VERSION, HEAD_TICKS, Fingerprint, fingerprint
+from avlearn.footage.sketches import sketch
 from avlearn.hashing import digest
 from avlearn.media.glimpses import glimpses
 from avlearn.media.grid import DECODE_VERSION, FPS, Source, Unreadable
@@ -105,3 +106,8 @@ class Fingerprints(Sequence[Fingerprint]):
 
     def __len__(self) -> int:
         return len(self._keys)
+
+
+def sketches_of(probes: Probes, keys: Iterable[str]) -> dict[str, np.ndarray]:
+    """Of those clips that have been looked at."""
+    return {key: sketch(probes[key].fingerprint) for key in keys if key in probes}

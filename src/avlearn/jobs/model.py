@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from avlearn.devices import choose_devices
+from avlearn.footage.probe import Probes, sketches_of
 from avlearn.methods.calibration import Calibration, Phase
 from avlearn.methods.phases import load_phase
 from avlearn.methods.runs import open_run
+from avlearn.store import paths
 from avlearn.store.plan_file import saved_plan
 from avlearn.store.run import Run
 from avlearn.teaching.inputs import inputs_of
-from avlearn.teaching.model import Description, Model, with_clips
+from avlearn.teaching.model import Description, Model
 from avlearn.teaching.own_code import method_record
+from avlearn.teaching.taught import taught_as, with_clips
 
 
 def main(
@@ -40,4 +43,6 @@ def main(
     )
     rows = data.view.rows("train", data.order)
     taught = with_clips({}, zip(data.view.labels[rows].tolist(), data.view.column("id")[rows].tolist(), strict=True))
-    Model(description, learner, calibration, taught).save(output)
+    probes = Probes(paths.FINGERPRINTS)
+    sketches = sketches_of(probes, map(taught_as, data.view.column("id")[rows].tolist()))
+    Model(description, learner, calibration, taught, sketches).save(output)

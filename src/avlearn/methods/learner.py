@@ -12,6 +12,7 @@ from torch import Tensor
 
 from avlearn.config.methods import MethodSettings
 from avlearn.hashing import derive_seed
+from avlearn.methods.familiarity import Assessment
 from avlearn.models.clips import Clips, FeatureStream
 
 Tensors = dict[str, Tensor]
@@ -54,7 +55,7 @@ class Learner[S: MethodSettings](ABC):
         self.settings, self.streams, self.seed, self.device = settings, streams, seed, device
         self.phase = 0  # the one being learnt, or the next
         self.pretrained: Tensors = {}  # for streams of activations: the layers that they enter, as "stream.key"
-        self.names: Tensors = {}  # for a method that reads names: "stream.names" and "stream.projection"
+        self.names: Tensors = {}  # for a method that reads names: those of `SharedSpace`, as "stream.field"
         self.record: Callable[[str, float, int], None] = _unrecorded  # takes a curve's name, a value and a step
         self.epoch_curves: dict[str, list[tuple[int, float]]] = {}  # the latest phase's curves, as epochs and values
         self.validation_clips: Clips | None = None  # during a phase whose best epoch is to be kept
@@ -102,6 +103,10 @@ class Learner[S: MethodSettings](ABC):
     @abstractmethod
     def scores(self, clips: Clips) -> Tensor:
         """Scores of shape [clips, classes], for clips on `device`. A clip's highest score is its prediction."""
+
+    def assess(self, clips: Clips) -> Assessment:
+        """The scores, and what tells whether a clip is of any known class. By default that is the scores too."""
+        return Assessment(scores := self.scores(clips), scores)
 
     @abstractmethod
     def weights(self) -> Tensors:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from avlearn.config.methods.closed_form import RidgeSettings
 from avlearn.errors import UserError
@@ -40,7 +41,28 @@ class Ridge(ClosedForm[RidgeSettings]):
         return self.design.rows(clips)
 
     def fit(self, blocks: Iterable[tuple[Tensor, Clips]], classes: int) -> None:
-        self.statistics = self.statistics.plus(blocks, classes)
+        self._solve(self.statistics.plus(blocks, classes))
+
+    def take_back(self, clips: Clips) -> None:
+        """Undo the learning of these clips. Each must have been learnt, with this label."""
+        clips = clips.to(self.device)
+        self._solve(self.statistics.minus((self.rows(block), block) for block in clips.blocks(BLOCK_CLIPS)))
+
+    def regroup(self, members: Tensor) -> None:
+        """`members` is [new classes, classes], with a 1 where the class becomes part of the new one.
+
+        A class that becomes part of none must have no clips.
+        """
+        self._solve(self.statistics.regrouped(members.to(self.device)))
+
+    def clips_by_class(self, classes: int) -> Tensor:
+        counts = self.statistics.counts.sum(1) if hasattr(self, "statistics") else torch.zeros(0)
+        return pad(counts, (0, classes - len(counts))).long()
+
+    def _solve(self, statistics: Statistics) -> None:
+        self.statistics = statistics
+        if not statistics.counts.any():  # only where names are left to go by
+            return
         moments = Moments(self.statistics, self.design.blocks)
         self.centre, self.head = moments.centre, moments.solve(self.design.blocks, self.settings.penalty)
         if self.is_format_1:

@@ -18,6 +18,7 @@ from avlearn.models.clips import Clips
 
 PANEL, WIDE = 256, 4000
 NEGLIGIBLE = 1e-12  # an axis with this share of the variance is dropped
+ROUNDING = 1e-5  # of an axis's mean variance: what float32 may leave of rows that were taken out
 
 
 def principal_axes(rows: Tensor) -> Tensor:
@@ -30,6 +31,32 @@ def principal_axes(rows: Tensor) -> Tensor:
         turned = torch.linalg.eigh((rows @ rows.T).double()).eigenvectors.T.float() @ rows
     variances = turned.square().sum(1)
     return turned[variances > NEGLIGIBLE * variances.sum()]
+
+
+def _by_cell(rows: Tensor, clips: Clips) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The cells that the rows are in, each row's place among those, and their sums and counts."""
+    cells, of_row = (2 * clips.labels + clips.has_sound).unique(return_inverse=True)
+    sums = rows.new_zeros(len(cells), rows.shape[1]).index_put_((of_row,), rows, accumulate=True)
+    return cells, of_row, sums, of_row.bincount()
+
+
+def _offsets(
+    rows: Tensor, of_row: Tensor, sums: Tensor, counts: Tensor, others: Tensor, other_counts: Tensor
+) -> Tensor:
+    """Rows whose scatter is what these add to cells that hold some others, given the sums and counts of both."""
+    means, before = sums / counts[:, None], other_counts[:, None]
+    # Chan's update in one piece: this origin also adds the scatter between a cell's old and new means.
+    shift = (means - others / before.clamp(min=1)) * (before / (before + counts[:, None])).sqrt()
+    return (rows - (means - shift)[of_row]).float()
+
+
+def _without(axes: Tensor, rows: Tensor) -> Tensor:
+    """Axes of the scatter of `axes` less that of `rows`, which lie in their span."""
+    basis, coordinates = torch.linalg.qr(axes.double().T)
+    along = rows.double() @ basis
+    variances, turns = torch.linalg.eigh(coordinates @ coordinates.T - along.T @ along)
+    is_left = variances > ROUNDING * coordinates.square().sum() / max(len(axes), 1)
+    return (variances[is_left, None].sqrt() * (basis @ turns[:, is_left]).T).float()
 
 
 def _lower(columns: int, device: torch.device) -> Tensor:
@@ -59,13 +86,9 @@ class Statistics:
         sums, counts = pad(self.sums, (0, 0, 0, 0, 0, more)).flatten(0, 1), pad(self.counts, (0, 0, 0, more)).flatten()
         pending, dense = [self.axes], None if self.dense is None else self.dense.clone()
         for rows, clips in blocks:
-            cells, of_row = (2 * clips.labels + clips.has_sound).unique(return_inverse=True)
-            own_sums = rows.new_zeros(len(cells), rows.shape[1]).index_put_((of_row,), rows, accumulate=True)
-            before, added = counts[cells, None], of_row.bincount()[:, None]
-            # Chan's update in one piece: this origin also adds the scatter between a cell's old and new means.
-            shift = (own_sums / added - sums[cells] / before.clamp(min=1)) * (before / (before + added)).sqrt()
-            pending.append((rows - (own_sums / added - shift)[of_row]).float())
-            sums[cells], counts[cells] = sums[cells] + own_sums, (before + added)[:, 0]
+            cells, of_row, own_sums, added = _by_cell(rows, clips)
+            pending.append(_offsets(rows, of_row, own_sums, added, sums[cells], counts[cells]))
+            sums[cells], counts[cells] = sums[cells] + own_sums, counts[cells] + added
             if dense is not None or sum(map(len, pending)) > rows.shape[1] / 2:
                 dense = pending[0].new_zeros(rows.shape[1], rows.shape[1]) if dense is None else dense
                 add_scatter(dense, torch.cat(pending))
@@ -73,6 +96,35 @@ class Statistics:
         axes = torch.cat(pending)
         axes = principal_axes(axes) if is_kept and len(axes) else axes
         return type(self)(sums.unflatten(0, (-1, 2)), counts.view(-1, 2), axes, dense)
+
+    def minus(self, blocks: Iterable[tuple[Tensor, Clips]]) -> Self:
+        """Without some of the rows that were added."""
+        sums, counts, taken = self.sums.flatten(0, 1).clone(), self.counts.flatten().clone(), []
+        dense = None if self.dense is None else self.dense.clone()
+        for rows, clips in blocks:
+            cells, of_row, own_sums, removed = _by_cell(rows, clips)
+            if (counts[cells] < removed).any():
+                raise UserError("These clips are not those that the model learnt: one has gained or lost its sound.")
+            counts[cells] -= removed
+            sums[cells] = (sums[cells] - own_sums) * (counts[cells, None] > 0)
+            taken.append(_offsets(rows, of_row, own_sums, removed, sums[cells], counts[cells]))
+            if dense is not None:
+                add_scatter(dense, taken.pop(), sign=-1)
+        axes = _without(self.axes, torch.cat(taken)) if taken else self.axes
+        return type(self)(sums.unflatten(0, (-1, 2)), counts.view(-1, 2), axes, dense)
+
+    def regrouped(self, members: Tensor) -> Self:
+        """`members` is [new classes, classes]. The scatter between merged classes becomes scatter within one."""
+        members = members[:, : len(self.sums)]
+        sums, counts = torch.einsum("nc,csw->nsw", members, self.sums), members @ self.counts
+        new, old = (members * (members.sum(1, keepdim=True) > 1)).nonzero().T
+        own, whole = self.sums[old] / self.counts[old, :, None].clamp(min=1), sums / counts[..., None].clamp(min=1)
+        between = ((own - whole[new]) * self.counts[old, :, None].sqrt()).flatten(0, 1).float()
+        if self.dense is None:
+            axes = torch.cat([self.axes, between])
+            return type(self)(sums, counts, principal_axes(axes) if len(axes) else axes)
+        add_scatter(dense := self.dense.clone(), between)
+        return type(self)(sums, counts, self.axes, dense)
 
     def variances(self) -> Tensor:
         """The scatter's diagonal."""
@@ -97,11 +149,11 @@ class Statistics:
         return cls(sums, counts, saved["axes"], dense)
 
 
-def add_scatter(total: Tensor, rows: Tensor) -> None:
+def add_scatter(total: Tensor, rows: Tensor, sign: int = 1) -> None:
     """Add rowsᵀ rows to the lower triangle, which is half the work of the whole product."""
     for start in range(0, rows.shape[1], PANEL):
         stop = start + PANEL
-        total[start:stop, :stop].addmm_(rows[:, start:stop].T, rows[:, :stop])
+        total[start:stop, :stop].addmm_(rows[:, start:stop].T, rows[:, :stop], alpha=sign)
 
 
 class Solution(NamedTuple):

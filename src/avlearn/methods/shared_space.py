@@ -43,13 +43,14 @@ def _without_habits(scores: Tensor, of_means: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class SharedSpace:
     names: Tensor  # [classes, width]: a point's product with these is its logit above everyday sentences
+    everyday: Tensor  # [width]: its product with this is its mean logit for those sentences
     projection: Tensor  # [features, width], or empty if the features are in this space already
     sums: Tensor  # float64 [classes, width], of the clips' points
     counts: Tensor  # float64 [classes]
 
     @classmethod
-    def empty(cls, names: Tensor, projection: Tensor) -> Self:
-        return cls(names[:0], projection, names[:0].double(), names[:0, 0].double())
+    def empty(cls, names: Tensor, everyday: Tensor, projection: Tensor) -> Self:
+        return cls(names[:0], everyday, projection, names[:0].double(), names[:0, 0].double())
 
     def points(self, snippets: Tensor) -> Tensor:
         """[clips, snippets, features] to unit vectors."""
@@ -60,9 +61,14 @@ class SharedSpace:
         more = len(names) - len(self.names)
         return replace(self, names=names, sums=pad(self.sums, (0, 0, 0, more)), counts=pad(self.counts, (0, more)))
 
-    def plus(self, snippets: Tensor, labels: Tensor) -> Self:
-        sums = self.sums.index_put((labels,), self.points(snippets), accumulate=True)
-        return replace(self, sums=sums, counts=self.counts + labels.bincount(minlength=len(self.counts)))
+    def plus(self, snippets: Tensor, labels: Tensor, sign: int = 1) -> Self:
+        sums = self.sums.index_put((labels,), sign * self.points(snippets), accumulate=True)
+        counts = self.counts + sign * labels.bincount(minlength=len(self.counts))
+        return replace(self, sums=sums * (counts > 0)[:, None], counts=counts)
+
+    def regrouped(self, members: Tensor, names: Tensor) -> Self:
+        """`members` is [new classes, classes], with a 1 where the class becomes part of the new one."""
+        return replace(self, names=names, sums=members @ self.sums, counts=members @ self.counts)
 
     @cached_property
     def _taught(self) -> Tensor:
@@ -79,6 +85,10 @@ class SharedSpace:
     def by_name(self, points: Tensor) -> Tensor:
         """[clips, classes]: the evidence if every name is right."""
         return points @ self.names.double().T - WRONG_NAME - GAP / 2
+
+    def plainness(self, points: Tensor) -> Tensor:
+        """[clips, 1]: how much better everyday sentences fit a clip than they fit the classes' clips."""
+        return ((points - self._means.sum(0) / max(len(self._means), 1)) @ self.everyday.double())[:, None]
 
     @cached_property
     def trust(self) -> Tensor:

@@ -35,6 +35,17 @@ class Bold(str):
     """A cell to stress."""
 
 
+def csv_line(cells: list[str]) -> str:
+    """A spreadsheet takes each cell as text or a number, and never as a formula."""
+
+    def text(cell: str) -> str:
+        is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(cell)
+        return f"'{cell}" if is_formula else cell
+
+    csv.writer(buffer := io.StringIO(), lineterminator="\n").writerow(map(text, cells))
+    return buffer.getvalue()
+
+
 def latex_text(cell: str) -> str:
     # TeX would join -- and the like into one glyph.
     escaped = re.sub(r"([-`',])(?=\1)", r"\1{}", "".join(LATEX.get(c, c) for c in " ".join(cell.split())))
@@ -88,13 +99,7 @@ class Table:
         return "\n\n".join([f"## {text(self.title)}", self._grid(text, "pipe"), *map(paragraph, self.notes)]) + "\n"
 
     def csv(self) -> str:
-        def text(cell: str) -> str:
-            is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(cell)
-            return f"'{cell}" if is_formula else cell
-
-        buffer = io.StringIO()
-        csv.writer(buffer, lineterminator="\n").writerows(map(text, row) for row in [self.full_header, *self.rows])
-        return buffer.getvalue()
+        return "".join(map(csv_line, [self.full_header, *self.rows]))
 
     def latex(self) -> str:
         """A `table` that shrinks to the line width, or a `longtable`. Needs booktabs, graphicx and longtable."""

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,12 +9,11 @@ from avlearn.datasets.layouts import table
 from avlearn.datasets.listing import files_at
 from avlearn.datasets.sheet import read_text
 from avlearn.errors import UserError
-from avlearn.files import PathLike, write_text
+from avlearn.files import PathLike, check_output, write_text
 from avlearn.phrases import counted
+from avlearn.teaching.found_tables import HEADER, table_row
 
 log = logging.getLogger(__name__)
-
-COLUMNS = ["path", "label", "start", "end", "score"]
 
 
 @dataclass(frozen=True)
@@ -38,13 +36,9 @@ class Hit:
 
 
 def check_outputs(table_file: PathLike | None, label: str | None, page: PathLike | None) -> None:
-    """Before the slow work starts, so that a wrong path costs nothing and replaces no video."""
     for given, suffix in ((table_file, ".csv"), (page, ".html")):
         if given is not None:
-            if (path := Path(given)).suffix.lower() != suffix or path.is_dir():
-                raise UserError(f"{path} should be a file whose name ends in {suffix}.")
-            (folder := path.resolve().parent).mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
+            check_output(Path(given), suffix)
     if table_file is not None:
         if label is None:
             raise UserError("A clip table needs a label for the hits. Give one with --label.")
@@ -54,31 +48,21 @@ def check_outputs(table_file: PathLike | None, label: str | None, page: PathLike
 def _listed(file: Path) -> tuple[str, list[tuple[str, float, float | None]]]:
     """The table's text, and each row's real path and span."""
     if not file.exists() or not (text := read_text(file)).strip():
-        return ",".join(COLUMNS) + "\n", []
-    if text.partition("\n")[0].replace('"', "") != ",".join(COLUMNS):
-        raise UserError(f"{file} exists, and its header is not {','.join(COLUMNS)}. Choose another name for the table.")
+        return HEADER, []
+    if text.partition("\n")[0].replace('"', "") != HEADER.strip():
+        raise UserError(f"{file} exists, and its header is not {HEADER.strip()}. Choose another name for the table.")
     clips = table.survey(files_at(file), required=("path",)).clips
     return text.rstrip("\n") + "\n", [(os.path.realpath(file.parent / c.path), c.start, c.end) for c in clips]
 
 
 def add_to_table(file: Path, hits: list[Hit], label: str) -> None:
     """Rows that are there stay as they are, and a hit that overlaps one of them is not added."""
-    from avlearn.report.table import Table
-
-    (text, listed), rows = _listed(file), []
+    (text, listed), rows = _listed(file), list[str]()
     for hit in hits:
-        real, path = os.path.realpath(hit.video), _relative(hit.video, file.parent)
-        if "\\" in path or not path.isprintable() or path != path.strip():
-            log.warning("A table cannot hold the name of %s. Rename that file.", hit.video)
-        elif not any(
-            real == at and start < hit.end - 0.01 and hit.start + 0.01 < (end or hit.end) for at, start, end in listed
-        ):
-            span = ["", ""] if hit.is_whole else [f"{hit.start:.3f}", f"{hit.end:.3f}"]
-            rows.append([path, label, *span, f"{hit.score:.4f}"])
-    write_text(file, text + Table("", COLUMNS, rows).csv().partition("\n")[2])
+        real = os.path.realpath(hit.video)
+        spans = ((start, end or hit.end) for path, start, end in listed if path == real)
+        if not any(start < hit.end - 0.01 and hit.start + 0.01 < end for start, end in spans):
+            span = None if hit.is_whole else (hit.start, hit.end)
+            rows += filter(None, [table_row(hit.video, label, span, hit.score, file.parent)])
+    write_text(file, text + "".join(rows))
     log.info("Added %s to %s, which now has %d.", counted(len(rows), "row"), file, len(listed) + len(rows))
-
-
-def _relative(video: str, folder: Path) -> str:
-    """Between real folders, as `..` leads out of a link's target and not back to the link."""
-    return os.path.relpath(Path(video).parent.resolve() / Path(video).name, folder.resolve())

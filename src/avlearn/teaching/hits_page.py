@@ -1,17 +1,13 @@
 """A page of a search's hits, with frames of each. It holds its pictures, and runs no script."""
 
-import base64
 from pathlib import Path
 
 from avlearn.files import write_text
-from avlearn.media.grid import Geometry, Source
+from avlearn.media.grid import Source
 from avlearn.phrases import printable
-from avlearn.report.page.frames import strips
-from avlearn.report.page.templates import asset, templates
+from avlearn.report.page.frames import embedded_strips
+from avlearn.report.page.templates import small_page
 from avlearn.teaching.hits import Hit
-from avlearn.threads import usable_cores
-
-THUMBNAIL = Geometry(160, (160, 160))
 
 
 def write_page(file: Path, title: str, hits: list[Hit], threads: int | None) -> None:
@@ -20,10 +16,9 @@ def write_page(file: Path, title: str, hits: list[Hit], threads: int | None) -> 
         {
             "name": printable(hit.video),
             "link": f"{Path(hit.video).absolute().as_uri()}#t={hit.start:.2f},{hit.end:.2f}",
-            "picture": jpeg and base64.b64encode(jpeg).decode(),
+            "picture": picture,
             "hit": hit,
         }
-        for hit, jpeg in zip(hits, strips(sources, THUMBNAIL, threads or usable_cores()), strict=True)
+        for hit, picture in zip(hits, embedded_strips(sources, threads), strict=True)
     ]
-    page = templates().get_template("hits.html")
-    write_text(file, page.render(title=printable(title), hits=shown, style=asset("page.css")))
+    write_text(file, small_page("hits.html", title=printable(title), hits=shown))

@@ -1,24 +1,22 @@
 """`learn`, which teaches a model from names, class folders or a clip table."""
 
-import copy
-import logging
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from avlearn.config.schema import Compute
+from avlearn.datasets.unlabelled import Paths, existing_paths
 from avlearn.devices import choose_devices
 from avlearn.errors import UserError
 from avlearn.extraction.cached import CachedExtraction
 from avlearn.files import PathLike
 from avlearn.teaching.choices import Choices
+from avlearn.teaching.lesson import Material
 from avlearn.teaching.model import Model
-from avlearn.teaching.model_file import replacing, version_of
+from avlearn.teaching.saving import changed_and_saved
+from avlearn.teaching.taking_back import tidied, without
 from avlearn.teaching.teacher import teach
 from avlearn.teaching.texts import Names, parse_names
-
-log = logging.getLogger(__name__)
 
 
 def learn(
@@ -26,6 +24,8 @@ def learn(
     output: PathLike | None = None,
     *,
     names: Names | None = None,
+    background: Paths | None = None,
+    take_back: Paths | None = None,
     start_from: Model | PathLike | None = None,
     method: str | None = None,
     features: str | dict[str, Any] | None = None,
@@ -39,13 +39,18 @@ def learn(
 ) -> Model:
     """Teach a model the clips in `folder` and the classes in `names`, and return it.
 
-    Either may be left out. Unreadable videos are logged and left out.
+    Either may be left out. Unreadable videos are logged and left out. The model's `review` says how well it does in
+    cross-validation.
 
     Args:
         folder: A folder with a subfolder for each class, a folder with a `clips.csv`, or a clip table.
         output: The file to save the model to, if it is to be saved.
         names: Classes that need no clips. A dict gives each name one or more descriptions, which are read in its
             place, and may also describe the classes of `folder` or of `start_from`.
+        background: Videos, folders or tables of footage in which no class happens. The model then calls the like
+            unknown.
+        take_back: Videos, folders or tables of clips that `start_from` was taught wrongly. They are taken out of it
+            before anything is learnt, so `folder` may have them under other labels. Only `ridge` can do this.
         start_from: A model to add to, or its file. It keeps its method, features, settings and seed, and learns only
             the clips that it has not been taught. A `Model` that is given here is copied, and stays unchanged.
         method: `ridge` (the default), a method that keeps exemplars, such as `had`, or your own as `file.py:Class`.
@@ -62,36 +67,28 @@ def learn(
     Raises:
         UserError: If the data or an option is wrong. The message says what to change.
     """
-    if not (named := parse_names(names)) and folder is None:
+    if not (named := parse_names(names)) and folder is None and background is None and take_back is None:
         raise UserError("There is nothing to learn. Give a folder of class folders, a clip table, or --names.")
+    if take_back is not None and start_from is None:
+        raise UserError("Clips can be taken back only from a model. Name it with --from.")
     compute = Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
-    choices, chosen_device = Choices(method, features, settings, memory, seed), choose_devices(compute.device)[0]
-    source = Path(start_from) if isinstance(start_from, str | os.PathLike) else None
-    continues = bool(output and source and source.resolve() == Path(output).resolve())
-    while True:  # it goes round again only when another lesson has been saved
-        if output is not None:
-            _check_output(Path(output), overwrite or continues)
-        version = version_of(source) if source and continues else None
-        old = Model.load(source, chosen_device, method) if source else copy.deepcopy(start_from)
-        assert old is None or isinstance(old, Model)
+    choices, wrong = (
+        Choices(method, features, settings, memory, seed),
+        [] if take_back is None else existing_paths(take_back),
+    )
+    material = Material(
+        None if folder is None else Path(folder), named, [] if background is None else existing_paths(background)
+    )
+
+    def change(old: Model | None) -> tuple[Model, str]:
         with CachedExtraction(compute, threads) as extraction:
-            model, summary = teach(old, None if folder is None else Path(folder), named, choices, compute, extraction)
-        if output is None or (continues and model is old):
-            break
-        with replacing(Path(output)):
-            if version_of(Path(output)) == version if continues else overwrite or not Path(output).exists():
-                model.save(output)
-                break
-        log.info("Another command has written %s meanwhile.%s", output, " Adding this lesson to that." * continues)
-    log.info("%s", summary)
-    return model
+            if not (old and wrong):
+                return teach(old, material, choices, compute, extraction)
+            choices.kept_from(old)
+            model, summary = without(old, wrong, extraction)
+            if any(material):
+                model, said = teach(model, material, choices, compute, extraction)
+                summary += f" {said}"
+            return tidied(model, summary, compute.weights_folder)
 
-
-def _check_output(output: Path, may_replace: bool) -> None:
-    """Check that the model can be saved before the slow work starts, so that a wrong path costs nothing."""
-    if output.is_dir():
-        raise UserError(f"{output} is a folder. A model is one file: give it a name.")
-    if output.exists() and not may_replace:
-        raise UserError(f"{output} exists. Add to it with --from, replace it with --overwrite, or choose another name.")
-    (folder := output.resolve().parent).mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=folder).close()
+    return changed_and_saved(change, start_from, output, overwrite, choose_devices(compute.device)[0], method)

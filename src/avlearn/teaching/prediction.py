@@ -12,14 +12,13 @@ from avlearn.datasets.unlabelled import sources_in
 from avlearn.errors import UserError
 from avlearn.extraction.cached import CachedExtraction, Hashed
 from avlearn.extraction.windows import equal_windows
-from avlearn.extractors.resolve import check_computable
 from avlearn.extractors.timelines import pieces_of
 from avlearn.files import PathLike
 from avlearn.forecast import forecast
 from avlearn.media.grid import Record, Source, Unreadable, grid_seconds
 from avlearn.teaching.inputs import Inputs
+from avlearn.teaching.loading import checked_threshold, ready, threshold_of
 from avlearn.teaching.model import Model, as_clips
-from avlearn.teaching.model_file import model_kind
 
 if TYPE_CHECKING:
     from avlearn.teaching.detector import Detector
@@ -36,13 +35,16 @@ class Prediction:
 
     Attributes:
         video: The video's path.
-        label: The predicted class, or None if the video could not be read.
+        label: The likeliest of the model's classes, or None if the video could not be read.
         scores: Every class's probability, from the highest to the lowest.
         start: Where the window starts in the video, in seconds.
         end: Where it ends.
         error: Why the video could not be read, or None if it was read.
         timeline: From a detector, the `start`, `end` and `score` of every window.
         segments: From a detector, the stretches in which it found its label, in the same form.
+        unknown: Whether it is probably of none of the model's classes. It is None if the model cannot tell, and from a
+            detector.
+        known: The probability that it is of one of them, on which `unknown` is decided.
     """
 
     video: str
@@ -53,6 +55,8 @@ class Prediction:
     error: str | None = None
     timeline: "list[Span] | None" = None
     segments: "list[Span] | None" = None
+    unknown: bool | None = None
+    known: float | None = None
 
 
 def predict(
@@ -76,7 +80,8 @@ def predict(
         model: A model, a detector, or the file of either.
         videos: One or more videos, folders of frames, folders of either, or clip tables.
         window: The length of a window in seconds, in place of the usual one. With 0, every video is kept whole.
-        threshold: For a detector, the lowest probability that counts as finding its label.
+        threshold: The lowest probability of a known class at which a video is not `unknown`, which is 0.5 by default.
+            For a detector, it is the lowest that counts as finding its label.
         method: For the file of a model of your own method, its code, as `file.py:Class` or `module:Class`.
         device: `auto`, `cpu` or `cuda`.
         threads: How many cores to use. The default is all of them.
@@ -88,11 +93,7 @@ def predict(
     if window and not MIN_WINDOW_SECONDS <= window < math.inf:
         raise UserError(f"A window is at least {MIN_WINDOW_SECONDS:g} s long, or 0 for whole videos.")
     compute = Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
-    loaded = load_model(model, method) if isinstance(model, str | os.PathLike) else model
-    if threshold is not None and (isinstance(loaded, Model) or not 0 <= threshold <= 1):
-        raise UserError("A threshold is a probability between 0 and 1, and is for detectors only.")
-    for backbone in loaded.description.backbones:
-        check_computable(backbone)
+    loaded, threshold = ready(model, method), checked_threshold(threshold)
 
     def predictions() -> Iterator[Prediction]:
         given = [videos] if isinstance(videos, str | os.PathLike) else videos
@@ -101,22 +102,14 @@ def predict(
         sizes = repeat(GROUP_SIZES[0]) if listed is None else chain(GROUP_SIZES, repeat(GROUP_SIZES[-1]))
         groups = iter(lambda: list(islice(sources, next(sizes))), [])
         with CachedExtraction(compute, threads) as extraction:
-            found = (own for group in groups for own in _by_video(loaded, extraction, group, window, threshold))
+            found = (own for group in groups for own in by_video(loaded, extraction, group, window, threshold))
             for own in forecast(found, len(listed or []), "videos", compute.device):
                 yield from own
 
     return predictions()
 
 
-def load_model(path: PathLike, method: str | None = None) -> "Model | Detector":
-    if model_kind(path) != "detector":
-        return Model.load(path, method=method)
-    from avlearn.teaching.detector import Detector  # scikit-learn takes a second to import
-
-    return Detector.load(path)
-
-
-def _by_video(
+def by_video(
     model: "Model | Detector",
     extraction: CachedExtraction,
     sources: list[Source],
@@ -140,7 +133,7 @@ def _by_video(
         if isinstance(seconds, Unreadable):
             yield [Prediction(source.path, start=source.start, end=source.end, error=str(seconds))]
         elif isinstance(model, Model):
-            yield (_classified(model, part.source, next(records)) for part in own)
+            yield (_classified(model, part.source, next(records), threshold_of(model, threshold)) for part in own)
         else:
             found = _detected(model, source, seconds, islice(records, len(own)), window, threshold)
             error = extraction.disk_errors.get(source.path)  # the part that was not read may hold the event
@@ -158,14 +151,14 @@ def _windows(inputs: Inputs, video: Source, seconds: float, window: float | None
     return equal_windows(video, seconds, _window_length(inputs, seconds, window) or seconds)
 
 
-def _classified(model: Model, source: Source, record: Record) -> Prediction:
+def _classified(model: Model, source: Source, record: Record, threshold: float) -> Prediction:
     if "error" in record:
         return Prediction(source.path, start=source.start, end=source.end, error=record["error"])
-    probabilities = model.probabilities(as_clips([record], model.description.backbones_in_use, [0], [0]))[0].tolist()
-    scores = _highest_first(dict(zip(model.classes, probabilities, strict=True)))
-    return Prediction(
-        source.path, next(iter(scores)), scores, source.start, source.end or source.start + record["seconds"]
-    )
+    answers = model.answers(as_clips([record], model.description.backbones_in_use, [0], [0]))
+    scores = _highest_first(dict(zip(model.classes, answers.probabilities[0].tolist(), strict=True)))
+    end, known = source.end or source.start + record["seconds"], None if answers.known is None else answers.known.item()
+    unknown = None if known is None else known < threshold
+    return Prediction(source.path, next(iter(scores)), scores, source.start, end, unknown=unknown, known=known)
 
 
 def _detected(
@@ -183,7 +176,7 @@ def _detected(
     if not (timeline := [Span(source.start + start, source.start + end, score) for start, end, score in scanned]):
         return Prediction(source.path, error="none of its frames can be decoded")
     best = max(span.score for span in timeline)
-    found = segments(timeline, about.threshold if threshold is None else threshold)
+    found = segments(timeline, threshold_of(detector, threshold))
     scores = _highest_first({about.positive: best, about.negative: 1 - best})
     label = about.positive if found else about.negative
     return Prediction(source.path, label, scores, source.start, source.start + seconds, None, timeline, found)

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from avlearn.config.features import COMMANDS_PRESET, Features
 from avlearn.config.schema import Compute
+from avlearn.datasets.unlabelled import Paths, existing_paths
 from avlearn.errors import UserError
 from avlearn.extraction.moments import moments_in
 from avlearn.extractors.backbone import Backbone
@@ -32,7 +33,6 @@ EVERYDAY_SHARE = 0.5  # of a moment's cosine to everyday phrases is taken off, a
 WORDS_DIP, CLIPS_DIP = 1.0, 0.1
 USUAL_MOMENTS = 20  # among fewer than these, the mean of all is too much like any one to be taken off in full
 BLOCK_ROWS, NAMED_ERRORS = 2048, 5
-Paths = PathLike | Iterable[PathLike]
 
 
 def search(
@@ -77,7 +77,8 @@ def search(
     words = None if words is None else checked_text(words, "description")
     label = words if label is None else checked_text(label, "label")
     check_outputs(table, label, page)
-    searched, examples = _existing(videos), [] if like is None else _existing(like)
+    searched = existing_paths(videos, "Put a description of several words in quotes.")
+    examples = [] if like is None else existing_paths(like)
     compute = Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
     backbone = _backbone(Features.parse(features or COMMANDS_PRESET, "features"), compute, words is not None)
 
@@ -97,14 +98,6 @@ def search(
 
         write_page(Path(page), words or f"Like {listed(path.name for path in examples)}", hits, threads)
     return hits
-
-
-def _existing(given: Paths) -> list[Path]:
-    paths = [Path(path).expanduser() for path in ([given] if isinstance(given, str | os.PathLike) else given)]
-    for path in paths:
-        if not os.path.exists(path):  # noqa: PTH110 (which takes any text)
-            raise UserError(f"There is no file or folder called {path}. Put a description of several words in quotes.")
-    return paths
 
 
 def _backbone(features: Features, compute: Compute, needs_text: bool) -> Backbone:

@@ -2,8 +2,12 @@
 
 import logging
 import statistics
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from torch import Tensor
 
 from avlearn.config.features import COMMANDS_PRESET
 from avlearn.config.methods import MethodSettings, divides_memory
@@ -14,9 +18,9 @@ from avlearn.datasets.splits import clip_units
 from avlearn.devices import choose_devices
 from avlearn.errors import UserError
 from avlearn.extraction.cached import CachedExtraction
-from avlearn.extraction.names import Descriptions
 from avlearn.extraction.windows import USUAL_SECONDS
 from avlearn.extractors.backbone import Backbone
+from avlearn.footage.probe import sketches_of
 from avlearn.media.grid import Record
 from avlearn.methods.calibration import Calibration
 from avlearn.methods.learner import Tensors
@@ -24,24 +28,26 @@ from avlearn.methods.registry import create_learner
 from avlearn.models.clips import Clips, FeatureStream, feature_streams
 from avlearn.phrases import counted
 from avlearn.teaching.choices import RIDGES, Choices, keeps_no_exemplars
-from avlearn.teaching.lesson import Lesson
-from avlearn.teaching.model import Description, Model, as_clips, with_clips
+from avlearn.teaching.lesson import Lesson, Material
+from avlearn.teaching.model import Description, Model, as_clips
 from avlearn.teaching.naming import updated_names
 from avlearn.teaching.own_code import method_record
+from avlearn.teaching.review import Review, review_of
+from avlearn.teaching.taught import BACKGROUND, taught_as, with_clips
 
 log = logging.getLogger(__name__)
 
 
 def teach(
     old: Model | None,
-    data: Path | None,
-    named: Descriptions,
+    material: Material,
     choices: Choices,
     compute: Compute,
     extraction: CachedExtraction,
 ) -> tuple[Model, str]:
     """The model after the lesson, which is `old` itself if nothing changed, and what to tell the user."""
-    before, known, taught = (old.description, old.classes, old.taught) if old else (None, [], {})
+    before, known, taught = (old.description, old.description.classes, old.taught) if old else (None, [], {})
+    data, named, _ = material
     method, settings, backbones = choices.kept_from(old) if old else choices.for_new_model(compute)
     memory = before.memory if before and choices.memory is None else choices.memory
     if memory is not None and not divides_memory(settings):
@@ -50,22 +56,27 @@ def teach(
         raise _reads_no_names(method, backbones, is_old=bool(old))
 
     check_spellings({*known, *named})
-    lesson = Lesson(data, extraction, [*known, *named], taught)
+    lesson = Lesson(material, extraction, known, taught)
     classes = known + sorted({*lesson.labels, *named} - set(known))
     _check_classes(classes, known, lesson, taught, settings, data)
     earlier = before.descriptions if before else {}
     described = earlier | {label: texts for label, texts in named.items() if texts}
     changed = [label for label in classes if label not in known or described.get(label) != earlier.get(label)]
+    # A removed class that is taught again is predicted again.
+    hidden = [label for label in (before.hidden if before else []) if label not in {*lesson.labels, *named}]
+    hidden += [BACKGROUND] * (BACKGROUND in lesson.labels)
     names = old.learner.names if old else {}
     if settings.reads_names:
-        names = updated_names(names, backbones, classes, changed, described, compute.weights_folder)
+        names = updated_names(names, known, backbones, classes, changed, described, compute.weights_folder)
 
     precisions = before.precisions if before else {}
     records = lesson.read(backbones, precisions, compute.device)
     if old and not (records or changed):
-        kept = old.description.model_copy(update={"memory": memory})
-        model = old if kept == before else Model(kept, old.learner, old.calibration, taught)
-        what = f"has been taught all {lesson.repeated:,} clips" if data else "knows these classes"
+        kept = old.description.model_copy(update={"memory": memory, "hidden": sorted(hidden)})
+        if len(hidden) < len(old.description.hidden):
+            return replace(old, description=kept), "Nothing is new, but the removed classes here are predicted again."
+        model = old if memory == old.description.memory else replace(old, description=kept)
+        what = f"has been taught all {lesson.repeated:,} clips" if lesson.repeated else "knows these classes"
         return model, f"Nothing is new: the model {what}."
 
     # A model that has only names has learnt nothing that a new learner lacks, and knows no streams but theirs.
@@ -76,27 +87,47 @@ def teach(
         streams, seed = _streams(backbones, records, names), old.learner.seed if old else choices.seed or 0
         learner = create_learner(method, settings.model_dump(), streams, seed, choose_devices(compute.device)[0])
         calibration = Calibration()
-    learner.names, numbers = names, {label: number for number, label in enumerate(classes)}
+    learner.names, numbers = names, {label: number for number, label in reversed(list(enumerate(classes)))}
     has_heard = _has_heard(before, backbones, records, settings)
+    keys, units = [taught_as(clip.id) for clip in lesson.clips], clip_units(lesson.clips)
     if records:
-        clips = as_clips(records, backbones, [numbers[clip.label] for clip in lesson.clips], clip_units(lesson.clips))
-        calibration.teach(learner, clips, len(classes), memory_size(memory, len(classes)))
+        clips, capacity = (
+            as_clips(records, backbones, [numbers[c.label] for c in lesson.clips], units),
+            memory_size(memory, len(classes)),
+        )
+        unshown = [number for number, label in enumerate(classes) if label in hidden]
+        held_out = calibration.teach(learner, clips, len(classes), capacity, keys, unshown)
     else:
         learner.learn(Clips.none(), len(classes), 0)
 
+    of_classes = [record for record, clip in zip(records, lesson.clips, strict=True) if clip.label != BACKGROUND]
     description = Description(
         **(before.model_dump(include={"method", "code"}) if before else method_record(method)),
-        **_lengths(before if with_clips_before else None, records),
+        **_lengths(before if taught.keys() - {BACKGROUND} or not settings.reads_names else None, of_classes),
         classes=classes,
         descriptions=described,
+        hidden=sorted(hidden),
         backbones=backbones,
         precisions={b.id: sorted({*precisions.get(b.id, []), *extraction.precisions[b.id]}) for b in backbones},
         memory=memory,
         has_heard=has_heard,
         lessons=1 + (before.lessons if before else 0),
     )
-    model = Model(description, learner, calibration, with_clips(taught, ((c.label, c.id) for c in lesson.clips)))
-    return model, _summary(model, lesson, len(classes) - len(known), len(changed))
+    sketches = (old.sketches if old else {}) | (sketches_of(extraction.probes, keys) if data else {})
+    taught = with_clips(taught, ((clip.label, clip.id) for clip in lesson.clips))
+    model = Model(description, learner, calibration, taught, sketches)
+    model.review = _review(model, lesson, units, *held_out) if records else None
+    summary = _summary(model, lesson, len(set(model.classes) - set(known)), len(changed))
+    return model, "\n".join([summary, *(model.review.lines() if model.review else [])])
+
+
+def _review(model: Model, lesson: Lesson, units: list[int], rows: list[int], scores: Tensor) -> Review | None:
+    places = {label: place for place, label in enumerate(model.classes)}
+    probabilities = model.shown(model.calibration.logits(scores, model.learner)).numpy()
+    kept = [k for k, row in enumerate(rows) if lesson.clips[row].label in places]
+    clips, own_units = [lesson.clips[rows[k]] for k in kept], np.array([units[rows[k]] for k in kept])
+    labels = np.array([places[clip.label] for clip in clips])
+    return review_of(model.classes, [clip.name for clip in clips], labels, probabilities[kept], own_units)
 
 
 def _reads_no_names(method: str, backbones: list[Backbone], is_old: bool) -> UserError:
@@ -166,8 +197,10 @@ def _lengths(before: Description | None, records: list[Record]) -> dict[str, Any
 
 
 def _summary(model: Model, lesson: Lesson, new: int, changed: int) -> str:
+    background = sum(clip.label == BACKGROUND for clip in lesson.clips)
     passed = f", and passed over {lesson.repeated:,} that it had been taught" if lesson.repeated else ""
     learnt = counted(len(lesson.clips), "clip") if lesson.clips or passed else counted(changed, "name")
-    summary = f"Learnt {learnt}{passed}. The model knows {len(model.classes)} classes, {new} of them new."
+    learnt += f", {background:,} of them background" * bool(background)
+    summary = f"Learnt {learnt}{passed}. The model knows {counted(len(model.classes), 'class')}, {new} of them new."
     only_named = len(set(model.classes) - model.taught.keys()) if model.learner.settings.reads_names else 0
     return summary + f" It has no clips of {only_named}." * (0 < only_named < len(model.classes))

@@ -10,8 +10,12 @@ Names = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 MOST_NAMES, MOST_CHARACTERS = 10_000, 1000
 
 
-def checked_text(text: object, what: str) -> str:
+def composed(text: str) -> str:
     """With its accents composed, as those of labels are."""
+    return unicodedata.normalize("NFC", text)
+
+
+def checked_text(text: object, what: str) -> str:
     if not isinstance(text, str):
         raise UserError(f"A {what} is text, and {text!r} is not.")
     if len(text) > MOST_CHARACTERS:
@@ -20,7 +24,7 @@ def checked_text(text: object, what: str) -> str:
         )
     if not any(map(str.isalnum, text)) or any(unicodedata.category(each) in ("Cc", "Cs") for each in text.strip()):
         raise UserError(f"The {what} '{printable(text)}' needs a letter or a digit, and must be one line of text.")
-    return unicodedata.normalize("NFC", text.strip())
+    return composed(text.strip())
 
 
 def parse_names(names: Names | None) -> dict[str, list[str]]:

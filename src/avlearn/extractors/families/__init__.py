@@ -6,6 +6,7 @@ from avlearn.extractors.families.flow_statistics import FlowStatistics
 from avlearn.extractors.families.hub_pictures import HubImage, HubVideo
 from avlearn.extractors.families.hub_sound import HubSpectrogram, HubWaveform
 from avlearn.extractors.families.mfcc import Mfcc
+from avlearn.extractors.families.thumbnails import Thumbnails
 from avlearn.extractors.families.timm_image import TimmImage
 from avlearn.extractors.families.torchvision_models import TorchvisionImage, VideoResNet
 from avlearn.extractors.families.vggish import VGGish
@@ -21,6 +22,7 @@ FAMILIES: dict[str, type[Extractor]] = {
     "r3d_18": VideoResNet,
     "mfcc": Mfcc,
     "statistics": FlowStatistics,
+    "thumbnails": Thumbnails,
     "whisper": Whisper,
     "audio-spectrogram-transformer": HubSpectrogram,
     "clap": Clap,

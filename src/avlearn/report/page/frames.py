@@ -1,5 +1,6 @@
 """Frames of the clips that the page shows. They lie in a folder beside it, so that it carries none when passed on."""
 
+import base64
 from pathlib import Path
 
 import cv2
@@ -10,9 +11,9 @@ from avlearn.files import write_bytes
 from avlearn.hashing import digest
 from avlearn.media.decoder import Decoder
 from avlearn.media.grid import DecodedClip, Geometry, Source
-from avlearn.threads import thread_pool
+from avlearn.threads import thread_pool, usable_cores
 
-THUMBNAIL, SLOTS = Geometry(128, (128, 128)), (13, 40, 66)
+THUMBNAIL, EMBEDDED, SLOTS = Geometry(128, (128, 128)), Geometry(160, (160, 160)), (13, 40, 66)
 
 
 def strips(sources: list[Source], geometry: Geometry, threads: int) -> list[bytes | None]:
@@ -26,6 +27,12 @@ def strips(sources: list[Source], geometry: Geometry, threads: int) -> list[byte
 
     with thread_pool(threads) as pool, Decoder({geometry: SLOTS}, threads) as decoder:
         return list(pool.map(strip, sources))
+
+
+def embedded_strips(sources: list[Source], threads: int | None) -> list[str | None]:
+    """As addresses that hold the picture itself, for a page that is one file."""
+    jpegs = strips(sources, EMBEDDED, threads or usable_cores()) if sources else []
+    return [f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" if jpeg else None for jpeg in jpegs]
 
 
 def write_frames(folder: Path, index: Index, names: set[str], threads: int) -> dict[str, str]:

@@ -1,7 +1,5 @@
 """Filling the templates. The page holds its own style and scripts, and its policy forbids any other request."""
 
-import base64
-import hashlib
 import re
 import time
 from typing import Any, NamedTuple
@@ -12,7 +10,7 @@ from avlearn import __version__
 from avlearn.report.page.dataset import Data
 from avlearn.report.page.parts import Experiment
 from avlearn.report.page.provenance import Provenance, dated
-from avlearn.report.page.templates import asset, templates
+from avlearn.report.page.templates import asset, script_hash, templates
 from avlearn.store import paths
 
 # The folders of an absolute path. A folder's name may hold spaces, but does not run on past a file's extension.
@@ -44,7 +42,7 @@ def render(sections: list[Section]) -> str:
         .render(
             sections=sections,
             style=asset("page.css"),
-            scripts={base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(): text for text in scripts},
+            scripts={script_hash(text): text for text in scripts},
             frames_folder=paths.REPORT_FRAMES.name,
             version=__version__,
             date=dated(time.time()),

@@ -92,12 +92,12 @@ def accuracy(data, folder, on_test, draws):
         with table.open("w", newline="") as opened:
             csv.writer(opened).writerows([["path", "label", "start", "end"], *rows])
     labels, figures = sorted({clip.label for clip in clips}), []
-    for draw in range(draws):
-        known = np.random.default_rng(draw).permutation(labels)[: (len(labels) + 1) // 2].tolist()
+    halves = (tuple(sorted(random.permutation(labels)[: (len(labels) + 1) // 2].tolist())) for _ in range(10 * draws))
+    for draw, known in enumerate(list(dict.fromkeys(halves))[:draws]):
         lesson = write_table(folder / "taught.csv", root, (clip for clip in taught if clip.label in known))
         own = avlearn.evaluate(avlearn.learn(lesson, folder / f"{draw}.model", overwrite=True), table, events=True)
         figures.append([*(each["f1"] for each in own["overlaps"]), own["false_alarms_an_hour"]])
-        print(np.round(figures[-1], 2), *sorted(known), flush=True)
+        print(np.round(figures[-1], 2), *known, flush=True)
     print("F1 at overlaps of 0.3, 0.5 and 0.7, and false alarms an hour:", np.mean(figures, axis=0).round(3))
 
 
@@ -120,7 +120,7 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["accuracy", "speed"])
     parser.add_argument("paths", nargs="+")
     parser.add_argument("--test", action="store_true")
-    parser.add_argument("--draws", type=int, default=6)
+    parser.add_argument("--draws", type=int, default=10)
     arguments = parser.parse_args()
     logging.disable(logging.INFO)
     if arguments.what == "speed":

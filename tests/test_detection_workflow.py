@@ -56,6 +56,11 @@ def test_a_long_video_gives_timed_segments(work, tmp_path, capsys):
     assert (long["label"], start, end) == ("alarm", pytest.approx(8, abs=1), pytest.approx(14, abs=1))
     assert [span["start"] for span in long["timeline"]] == list(range(23))
     assert (broken["label"], mute["label"], mute["segments"]) == (None, "calm", [])
+    (event,) = avlearn.events(work.folder / MODEL, tmp_path / "long.mp4")
+    assert (event.label, event.start, event.end) == ("alarm", pytest.approx(8, abs=1), pytest.approx(14, abs=1))
+    figures = avlearn.evaluate(work.folder / MODEL, work.folder / "videos")
+    assert (figures["clips"], figures["left_out"]["unreadable"], len(figures["notes"])) == (6 * len(KINDS), 1, 1)
+    assert figures["average_precision"] > 0.9
     with pytest.raises(avlearn.UserError, match="is a detector, not a classifier"):
         avlearn.learn(work.folder / "videos", start_from=work.folder / MODEL)
 

@@ -196,3 +196,10 @@ def test_a_killed_edit_leaves_the_model_whole(home, call):
     assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGKILL
     assert avlearn.Model.load("m").classes == ["dots", "rings", "waves"]
     assert run("edit", "m", "--remove", "dots", "-o", "m") == 0
+
+
+def test_a_class_without_clips_keeps_its_words_under_a_new_label(capsys):
+    before = raw_scores(avlearn.learn(output="m", names=["big dots", "rings"], features={"image": "own/siglip"}))
+    assert run("edit", "m", "--rename", "big dots=c3", "-o", "m") == 0
+    assert "'c3' is still read as 'big dots'" in capsys.readouterr().err
+    assert list(raw_scores("m").values()) == pytest.approx(list(before.values()))

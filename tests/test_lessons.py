@@ -100,7 +100,7 @@ def test_a_models_mode_and_a_link_to_it_stay(here):
 def interrupt_with(monkeypatch, other):
     """Have `other` run between a lesson's loading of its model and its saving."""
     teach, others = Calibration.teach, [other]
-    monkeypatch.setattr(Calibration, "teach", lambda *arguments: (others and others.pop()(), teach(*arguments)))
+    monkeypatch.setattr(Calibration, "teach", lambda *arguments: (others and others.pop()(), teach(*arguments))[1])
 
 
 def test_a_lesson_is_added_to_one_that_was_saved_meanwhile(monkeypatch):

@@ -110,7 +110,9 @@ def test_a_replay_model_carries_its_exemplars(home, tmp_path):
 @pytest.mark.parametrize("method", TEACHABLE)
 def test_every_method_goes_on_from_its_file_as_if_never_saved(home, tmp_path, method):
     learner = teach(tiny_learner(method, **({} if "ridge" in method else {"exemplars_per_class": 3})), phases=(4, 6))
-    description = avlearn.Model.load(home / "old").description.model_copy(update={"method": method})
+    description = avlearn.Model.load(home / "old").description.model_copy(
+        update={"method": method, "classes": list("abcdefg")}
+    )
     avlearn.Model(description, learner, Calibration()).save(tmp_path / "m")
     loaded, queries = avlearn.Model.load(tmp_path / "m"), simulated_clips(list(range(7)) * 5, seed=4)
     loaded.learner.names = learner.names  # as a lesson adds the new class's

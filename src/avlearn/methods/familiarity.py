@@ -1,5 +1,6 @@
 """Telling the classes that a model knows from everything else, with no examples of anything else."""
 
+import math
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ FEWEST_CLIPS = 4  # held out, for their levels to say anything
 PRESUMED_CLIPS = 8  # so many held-out clips count as much as what a method presumes
 # The share of held-out clips that the threshold gives up. It grows with the share that is mistaken for rivals.
 LEAST_MISSED, MOST_MISSED, MISSED_FOR_EACH_MISTAKE = 0.05, 0.2, 2.0
+USUAL_DEVIATION = 5.0  # of the levels of a method that presumes, which are logits
 ODDS_A_DEVIATION = 2.0  # the log of the odds, for a level one standard deviation above the threshold
 
 
@@ -34,6 +36,15 @@ def has_levels(held_out: Tensor) -> bool:
     return len(own) >= FEWEST_CLIPS and own.std().item() > 0
 
 
+def _deviation(levels: Tensor, in_logits: bool) -> float:
+    """A few clips are often more alike than their class is, so it is taken to be wider than they show."""
+    if in_logits:
+        return math.sqrt(
+            (len(levels) * levels.var().item() + FEWEST_CLIPS * USUAL_DEVIATION**2) / (len(levels) + FEWEST_CLIPS)
+        )
+    return levels.std().item() * (1 + 2 / len(levels))
+
+
 def known_odds(assessment: Assessment, held_out: Tensor) -> Tensor | None:
     """[clips, classes]: the log of the odds that a clip is of the class, and not of something unknown.
 
@@ -43,7 +54,7 @@ def known_odds(assessment: Assessment, held_out: Tensor) -> Tensor | None:
     levels, presumed = assessment.levels.double(), assessment.presumed
     if not has_levels(held_out):
         return presumed
-    deviation, mistaken = own.std().item(), 1.0
+    deviation, mistaken = _deviation(own, in_logits=presumed is not None), 1.0
     if len(rival) >= FEWEST_CLIPS:  # the rate of misses at which as many rivals pass
         mistaken = NormalDist().cdf((rival.mean() - own.mean()).item() / (deviation + rival.std().item()))
     missed = min(LEAST_MISSED + MISSED_FOR_EACH_MISTAKE * mistaken, MOST_MISSED)

@@ -34,12 +34,17 @@ def _of_clips(document: Document) -> list[str]:
             f"{number(own['accuracy'][0])}% and {document['against']} has {number(own['accuracy'][1])}%. The "
             f"difference is {own['difference']:+.1f} points{_bracketed(own['interval'])}."
         )
+    if others := document["other_labels"]:
+        clips = counted(sum(others.values()), "clip")
+        lines.append(
+            f"The accuracy leaves out {clips} with labels that the model does not know, such as '{min(others)}'."
+        )
     if own := document.get("unknown"):
-        lines.append(f"{number(own['kept'])}% of the clips are taken to be of a known class.")
+        lines.append(f"Of the clips of its own classes, it calls {number(100 - own['kept'])}% unknown.")
         if own["other_clips"]:
-            lines.append(
-                f"Of {counted(own['other_clips'], 'clip')} with other labels, {number(own['rejected'])}% are called "
-                f"unknown. The area under the ROC curve is {number(own['roc_area'], 2)}."
+            lines[-1] += (
+                f" Of the others, it calls {number(own['rejected'])}% unknown. "
+                f"The area under the ROC curve is {number(own['roc_area'], 2)}."
             )
     return lines
 

@@ -88,6 +88,7 @@ def score_clips(
     figures = {
         "clips": len(own),
         "left_out": counts,
+        "other_labels": dict(Counter(clip.label for clip, known in zip(readable, is_own, strict=True) if not known)),
         "accuracy": estimate.value,
         "accuracy_interval": interval([estimate], np.array([units[clip] for clip in own])),
         "classes": classification.class_figures(classes, labels, probabilities),

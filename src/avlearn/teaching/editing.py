@@ -74,7 +74,9 @@ def edit(
         about = old.description.model_copy(update={"hidden": hidden, "lessons": old.description.lessons + 1})
         changes = {label: new for own, new in groups for label in own} | dict.fromkeys(gone)
         new = regrouped(replace(old, description=about), changes, compute.weights_folder)
-        return new, _summary(new, gone, [label for label in removed if label not in gone])
+        return new, _summary(
+            new, [label for _, label in groups], gone, [label for label in removed if label not in gone]
+        )
 
     return changed_and_saved(change, model, output, overwrite, choose_devices(compute.device)[0], method)
 
@@ -117,8 +119,11 @@ def _without_clips(model: Model, labels: list[str], paths: list[Path], extractio
     return taken_back(model, found, extraction) if found else model
 
 
-def _summary(model: Model, gone: list[str], hidden: list[str]) -> str:
+def _summary(model: Model, relabelled: list[str], gone: list[str], hidden: list[str]) -> str:
     lines = [f"Removed {listed(map(repr, gone))}, as if never taught."] if gone else []
+    for label in (label for label in relabelled if label in model.description.descriptions):
+        words = listed(map(repr, model.description.descriptions[label]))
+        lines.append(f"'{label}' is still read as {words}. `avlearn learn --describe` changes that.")
     if hidden:
         cure = "give them with --clips" if isinstance(model.learner, Ridge) else "learn the model again without them"
         lines.append(

@@ -21,11 +21,12 @@ def regrouped(model: Model, changes: Mapping[str, str | None], weights_dir: Path
     members = {
         label: [old for old, new in zip(about.classes, targets, strict=True) if new == label] for label in classes
     }
-    # A merged class is described by all that described its parts, unless none of them had a description.
+    # A class that has no clips is known only by its words, so it keeps them under its new label.
+    by_words = about.descriptions.keys() | (changes.keys() - model.taught.keys() if learner.names else set())
     described = {
         label: [text for old in own for text in about.descriptions.get(old, [old])]
         for label, own in members.items()
-        if about.descriptions.keys() & set(own)
+        if by_words & set(own)
     }
     hidden = [label for label in about.hidden if label in members]
     if isinstance(learner, Ridge):

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from avlearn.teaching.scanning import Span
 
 # At a cut, the thumbnail changes by this many levels of 255, and by so many times as much as it does nearby.
-CUT_LEVELS, CUT_RATIO, NEARBY = 12.0, 2.5, 4
+CUT_LEVELS, CUT_RATIO, NEARBY = 12.0, 3.5, 4
 THUMBNAILS_A_SNIPPET = 4
+# A step sees fewer frames than the clips that set the threshold did, so it looks less familiar than they do.
+STEP_ODDS = 2.5
 
 
 class Step(NamedTuple):
@@ -87,6 +89,7 @@ def _steps_of(model: Model, piece: Piece, around: list[Piece], thumbnails: str, 
         Clips(features, torch.full((len(spans),), piece.record["has_sound"]), nothing, nothing)
     )
     assert known is not None
+    known = STEP_ODDS * known / (STEP_ODDS * known + 1 - known)
     for (start, end), own, share in zip(spans, probabilities.numpy(), known.tolist(), strict=True):
         yield Step(start, end, own, share)
 

@@ -14,7 +14,7 @@ import yaml
 from helpers import REPOSITORY, TINY
 
 import avlearn
-from avlearn import cli, demo, synthetic
+from avlearn import cli, demo, synthetic, tutorial
 
 PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/**/*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
@@ -148,8 +148,9 @@ def shown(page, pattern):
 
 
 @pytest.mark.slow
-def test_the_readme_s_demo_writes_its_report(clone):
-    run(script(REPOSITORY / "README.md"), clone)
+def test_the_readme_labels_a_folder_and_its_demo_writes_a_report(clone):
+    synthetic.write_clip(clone / "videos/a.mp4", "dots", "hum", seconds=2.5)
+    assert re.search(r"videos/a.mp4 .*archery \d+%", run(script(REPOSITORY / "README.md"), clone))
     assert (clone / "demo/results/report.html").exists()
 
 
@@ -157,11 +158,12 @@ def test_the_readme_s_demo_writes_its_report(clone):
 def test_the_first_tutorial_gives_the_answers_that_it_shows(clone):
     page = REPOSITORY / "docs/tutorials/teach-a-model.md"
     output = run(script(page), clone)
-    lessons, answers = r"^Learnt .*", r"(unseen/\S+) +(\w+ and \w+) \d+%"
-    assert re.findall(lessons, output, re.M) == shown(page, lessons)
-    ours, theirs = re.findall(answers, output), shown(page, answers)
-    assert ours[1][1].endswith("siren")  # the pattern is a guess, as the model has not met rings yet
-    assert [ours[0], *ours[2:]] == [theirs[0], *theirs[2:]]
+    labels, hits = r"(archive/\S+) +([a-z ]+) \d+%.*?(none of these)?$", r"^ 0\.\d+ .*(archive/\S+)$"
+    for pattern in (r"^Learnt [26] .*", r"^The accuracy on .*", labels):
+        assert re.findall(pattern, output, re.M) == shown(page, pattern)
+    assert sorted(re.findall(hits, output, re.M)[:6]) == sorted(shown(page, hits)[:6])
+    events = r"^ (0:00:\d\d)\.\d  (0:00:\d\d)\.\d +[\d.]+  (\w+)"
+    assert re.findall(events, output, re.M) == shown(page, events)
 
 
 @pytest.mark.slow
@@ -179,6 +181,7 @@ def work(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     assert cli.main(["init", str(folder)]) == 0
     demo.main(folder)
+    tutorial.main(folder)
     for clip in [*(f"next_month/checks and hum/{number}.mp4" for number in range(4)), "clip.mp4"]:
         synthetic.write_clip(folder / clip, "checks", "hum", seconds=2.5)
     synthetic.write_clip(folder / "more_clips/alarm.mp4", "rings", "siren", seconds=2.5)

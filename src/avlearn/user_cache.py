@@ -1,4 +1,4 @@
-"""The user's cache folder, which holds converted networks and the store of `learn` and `predict`."""
+"""The user's cache folder, which holds converted networks and the store of the commands."""
 
 import os
 import tempfile

@@ -1,4 +1,4 @@
-"""Extraction for `learn` and `predict`: hash each clip, and compute the features that the user's cache lacks."""
+"""Extraction for the commands: hash each clip, and compute the features that the user's cache lacks."""
 
 import sys
 import time

@@ -57,6 +57,9 @@ def moments_in(given: Path, backbone: Backbone, compute: Compute, threads: int |
     following = iter(range(len(known.entries), len(everything.entries)))
     moments = everything.chosen([numbers[key] if key in numbers else next(following) for key in keys])
     moments.save(file)
+    from avlearn.store.cache import Cache  # a search that finds nothing changed need not wait for Zarr
+
+    Cache().trim()
     return sources, moments
 
 

@@ -1,14 +1,12 @@
 """Events as a clip table, as subtitles, and as a page with a timeline."""
 
 import html
-import os
 from collections import defaultdict
 from pathlib import Path
-from urllib.parse import quote
 
 from avlearn.phrases import clock, printable
 from avlearn.teaching.finding import Event
-from avlearn.teaching.found_tables import HEADER, path_from, table_row
+from avlearn.teaching.found_tables import HEADER, table_row, url_from
 
 
 def table(events: list[Event], folder: Path) -> str:
@@ -33,7 +31,7 @@ def page(events: list[Event], ends: dict[str, float], folder: Path) -> str:
     videos = [
         {
             "name": printable(Path(video).name),
-            "url": quote(os.fsencode(path_from(folder, video))),
+            "url": url_from(folder, video),
             "seconds": end,
             "events": by_video[video],
         }

@@ -3,6 +3,7 @@
 import logging
 import os
 from pathlib import Path
+from urllib.parse import quote
 
 log = logging.getLogger(__name__)
 
@@ -12,6 +13,11 @@ HEADER = "path,label,start,end,score\n"
 def path_from(folder: Path, video: str) -> str:
     """Between real folders, as `..` leads out of a link's target and not back to the link."""
     return os.path.relpath(Path(video).parent.resolve() / Path(video).name, folder.resolve())
+
+
+def url_from(folder: Path, video: str) -> str:
+    """For a page in `folder`."""
+    return quote(os.fsencode(path_from(folder, video)))
 
 
 def table_row(video: str, label: str, span: tuple[float, float] | None, score: float, folder: Path) -> str:

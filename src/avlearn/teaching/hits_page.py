@@ -7,6 +7,7 @@ from avlearn.media.grid import Source
 from avlearn.phrases import printable
 from avlearn.report.page.frames import embedded_strips
 from avlearn.report.page.templates import small_page
+from avlearn.teaching.found_tables import url_from
 from avlearn.teaching.hits import Hit
 
 
@@ -15,7 +16,7 @@ def write_page(file: Path, title: str, hits: list[Hit], threads: int | None) -> 
     shown = [
         {
             "name": printable(hit.video),
-            "link": f"{Path(hit.video).absolute().as_uri()}#t={hit.start:.2f},{hit.end:.2f}",
+            "link": f"{url_from(file.parent, hit.video)}#t={hit.start:.2f},{hit.end:.2f}",
             "picture": picture,
             "hit": hit,
         }

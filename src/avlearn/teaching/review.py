@@ -41,8 +41,8 @@ class Review:
         if weak := [f"{label} ({recall:.0f}%)" for label, recall in self.recall.items() if recall < 100][:WEAKEST]:
             lines.append(f"It is weakest on {listed(weak)}.")
         if self.doubtful:
-            shown = f", and these are the first {DOUBTFUL}" * (len(self.doubtful) > DOUBTFUL)
-            lines.append(f"The labels of {counted(len(self.doubtful), 'clip')} look wrong{shown}:")
+            shown = f" (the first {DOUBTFUL} of {len(self.doubtful):,})" * (len(self.doubtful) > DOUBTFUL)
+            lines.append(f"Labels that look wrong{shown}:")
             words = "  {clip} is labelled {label}, but looks like {taken_for} ({probability:.0%})"
             lines += [words.format(**each) for each in self.doubtful[:DOUBTFUL]]
         return lines

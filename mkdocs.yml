@@ -17,6 +17,9 @@ nav:
       - tutorials/run-a-benchmark.md
   - How-to guides:
       - models.md
+      - search.md
+      - events.md
+      - evaluating.md
       - datasets.md
       - published-datasets.md
       - tuning.md

@@ -26,6 +26,9 @@ class FreeNetwork:
     def __init__(self, backbone):
         self.noise = torch.rand(4096, *OUTPUTS[backbone.name])
 
+    def prepare(self, example):
+        pass
+
     def __call__(self, rows, precision):
         return self.noise[: len(rows)]
 

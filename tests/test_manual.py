@@ -150,7 +150,9 @@ def shown(page, pattern):
 @pytest.mark.slow
 def test_the_readme_labels_a_folder_and_its_demo_writes_a_report(clone):
     synthetic.write_clip(clone / "videos/a.mp4", "dots", "hum", seconds=2.5)
-    assert re.search(r"videos/a.mp4 +(applying lipstick|archery|a baby crawling) \d+%", run(script(REPOSITORY / "README.md"), clone))
+    assert re.search(
+        r"videos/a.mp4 +(applying lipstick|archery|a baby crawling) \d+%", run(script(REPOSITORY / "README.md"), clone)
+    )
     assert (clone / "demo/results/report.html").exists()
 
 

@@ -38,6 +38,9 @@ class Rounding:
     def __init__(self, error):
         self.error = error
 
+    def prepare(self, example):
+        pass
+
     def __call__(self, rows, precision):
         return rows + self.error * rows.flip(0) if precision == "float16" else rows
 
@@ -76,7 +79,7 @@ def test_a_precision_that_fails_gives_way_to_the_next(established, tried):
         calls.append(precision)
         return rows + {"float32": 0, "rough": 0.1, "fine": 0.01}[precision] * rows.flip(0)
 
-    runner.reduced_precisions = ["rough", "fine"]
+    runner.reduced_precisions, runner.prepare = ["rough", "fine"], lambda example: None
     checked = CheckedRunner("net", runner, established)
     assert torch.equal(checked(ROWS), checked(ROWS))
     assert (calls, checked.record["precision"]) == ([*tried, "fine"], "fine")

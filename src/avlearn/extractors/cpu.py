@@ -53,25 +53,31 @@ class CpuRunner:
         self.reduced_precisions = ["bfloat16"] * has_bfloat16 + ["int8"] * has_vnni
         self._converted, self._eight_bits = converted_folder(name), converted_folder(f"{name}-int8")
         self._network, self._cores, self._threads = network, cores, threads
-        self._compiled: dict[str, Infer] = {}
+        self._compiled, self._is_prepared = dict[str, Infer](), False
+
+    def prepare(self, example: Tensor) -> None:
+        with _first_inference:
+            if self._is_prepared:
+                return
+            # Converting takes seconds and the model libraries, so it is done once and cached.
+            if not ((self._converted / NETWORK).exists() or self._convert(network := self._network(), example)):
+                self.reduced_precisions, self._compiled = [], {"float32": network}
+            elif "int8" in self.reduced_precisions and not dense_layers(core.read_model(self._converted / NETWORK)):
+                self.reduced_precisions = [each for each in self.reduced_precisions if each != "int8"]
+            self._is_prepared = True
 
     def __call__(self, rows: Tensor, precision: str) -> Outputs:
         if precision not in self._compiled:
+            self._is_prepared &= (self._converted / NETWORK).exists()  # the cache may have been emptied
+            self.prepare(rows[:1])
+        if precision not in self._compiled:
             with _first_inference:
-                self._compiled = {precision: self._compile(rows[:1], precision)}
+                self._compiled = {precision: self._compile(precision)}
                 self._compiled[precision](rows[:1])
         return combined(list(self._cores.map(self._compiled[precision], rows.split(1))), torch.cat)
 
-    def _compile(self, example: Tensor, precision: str) -> Infer:
-        # Converting takes seconds and the model libraries, so it is done once and cached.
-        if not (self._converted / NETWORK).exists():
-            network = self._network()
-            if not self._convert(network, example):
-                self.reduced_precisions = []
-                return network
+    def _compile(self, precision: str) -> Infer:
         model = core.read_model(self._converted / NETWORK)
-        if not dense_layers(model):
-            self.reduced_precisions = [each for each in self.reduced_precisions if each != "int8"]
         if precision == "bfloat16":
             infer = self._load_reduced(model)
         else:

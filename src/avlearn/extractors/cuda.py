@@ -37,6 +37,9 @@ class CudaRunner:
         self._rows_per_call = ROWS_PER_CALL
         torch.backends.cudnn.allow_tf32 = False  # float32 is the reference, so it must be the real thing
 
+    def prepare(self, example: Tensor) -> None:
+        """Any network can try float16."""
+
     def __call__(self, rows: Tensor, precision: str) -> Outputs:
         while True:
             try:

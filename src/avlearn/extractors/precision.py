@@ -16,7 +16,10 @@ CHECKED_ROWS = 16
 
 
 class Runner(Protocol):
-    reduced_precisions: list[str]  # to try in turn; a call may find that some do not suit the network, and drop them
+    reduced_precisions: list[str]  # to try in turn
+
+    def prepare(self, example: Tensor) -> None:
+        """Drop the precisions that do not suit the network."""
 
     def __call__(self, rows: Tensor, precision: str) -> Outputs: ...
 
@@ -42,6 +45,7 @@ class CheckedRunner:
         return {"precision": self._precision, "cosine": self._cosine}
 
     def __call__(self, rows: Tensor) -> Outputs:
+        self._runner.prepare(rows[:1])
         sample = slice(None, None, -(-len(rows) // CHECKED_ROWS))
         is_checked = self._precision not in (EXACT, self._trusted)
         reference = self._runner(rows[sample], EXACT) if is_checked else None

@@ -265,6 +265,18 @@ def test_skipping_through_a_long_video_picks_the_exact_frames(tmp_path, gop):
     assert np.abs(frames_of(path) - every[(slot_times(600) * 10).astype(int)]).mean((1, 2, 3)).max() < 0.5
 
 
+@pytest.mark.parametrize(("rate", "group"), [(0.5, 8), (1, 15), (2, 8), (2, 60)])
+def test_reordered_frames_that_lie_seconds_apart_are_picked_exactly(tmp_path, rate, group):
+    path = tmp_path / "sparse.mp4"
+    ffmpeg(*lavfi(f"testsrc2=s=64x48:r={rate}:d=900"), *X264, "-x264-params", "b-adapt=0", "-g", group, path)
+    raw = ffmpeg("-i", path, "-f", "rawvideo", "-pix_fmt", "rgb24", "-")
+    every = np.frombuffer(raw, np.uint8).reshape(-1, 48, 64, 3)
+    for start, end in [(0, 900), *((start, start + 10) for start in range(0, 130, 10))]:
+        expected = every[((start + slot_times(end - start)) * rate).astype(int)]
+        assert np.abs(frames_of(path, start=start, end=end) - expected).mean((1, 2, 3)).max() < 0.5
+    assert revision(Source(str(path))) == 1
+
+
 def test_one_silent_frame_fills_every_slot(tmp_path):
     ffmpeg(*lavfi("color=red:s=64x48"), "-frames:v", 1, *X264, tmp_path / "one.mp4")
     clip = decode(Source(str(tmp_path / "one.mp4")), EVERY_SLOT)

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 
@@ -30,3 +30,19 @@ def map_ahead[T, R](pool: Executor, function: Callable[[T], R], items: Iterable[
         result = pending.popleft().result()
         pending.extend(islice(started, 1))
         yield result
+
+
+def map_runs_ahead[T, R](
+    pool: Executor, function: Callable[[T], R], runs: Iterable[list[T]], ahead: int, threads: int
+) -> Iterator[R]:
+    """`map` over the runs' items, with each run on one thread. It works `ahead` items in front, or a run a thread."""
+    pending, items = deque[Future[list[R]]](), 0
+    for run in runs:
+        pending.append(pool.submit(lambda own: list(map(function, own)), run))
+        items += len(run)
+        while items > ahead and len(pending) > threads:
+            results = pending.popleft().result()
+            items -= len(results)
+            yield from results
+    while pending:
+        yield from pending.popleft().result()

@@ -187,9 +187,8 @@ class CachedExtraction:
             self._embedders[key] = self._stack.enter_context(made), _Unsaved(self._cache, list(key), timelines)
         embedder, unsaved = self._embedders[key]
 
-        for clip, record in zip(
-            clips, embedder.embed(lambda each: self._trying(embedder.load, each), clips), strict=True
-        ):
+        records = embedder.embed(partial(self._trying, embedder.load), clips, lambda clip: clip.source)
+        for clip, record in zip(clips, records, strict=True):
             unsaved.add(clip, record, note := embedder.precision())
             for product, entries in note.items() if "error" not in record else []:
                 self.precisions[product] |= {entry["precision"] for entry in entries}

@@ -28,11 +28,12 @@ from avlearn.extractors.outputs import each_of
 from avlearn.extractors.pieces import PieceExtractor
 from avlearn.extractors.precision import CheckedRunner, Runner
 from avlearn.extractors.resolve import check_computable
+from avlearn.extractors.runs import runs_of
 from avlearn.extractors.weights import recorded_weights
 from avlearn.media.decoder import Decoder
 from avlearn.media.grid import DecodedClip, Record, Source, Unreadable
 from avlearn.phrases import listed
-from avlearn.threads import map_ahead, thread_pool
+from avlearn.threads import map_ahead, map_runs_ahead, thread_pool
 
 log = logging.getLogger(__name__)
 
@@ -208,10 +209,15 @@ class Embedder:
         return map_ahead(self._cores, self.decoder.duration, sources, ahead=4 * self._threads)
 
     def embed_videos(self, sources: Iterable[Source]) -> Iterator[Record]:
-        return self.embed(self.load, sources)
+        return self.embed(self.load, sources, lambda source: source)
 
-    def embed[T](self, load: Callable[[T], DecodedClip | Unreadable], items: Iterable[T]) -> Iterator[Record]:
-        """A record for each item, in order."""
+    def embed[T](
+        self,
+        load: Callable[[T], DecodedClip | Unreadable],
+        items: Iterable[T],
+        source_of: Callable[[T], Source | None] = lambda _: None,
+    ) -> Iterator[Record]:
+        """A record for each item, in order. `source_of` shows which of them follow each other in one video."""
         free: SimpleQueue[DeviceEmbedder] = SimpleQueue()
         for embedder in self._embedders:
             free.put(embedder)
@@ -224,9 +230,8 @@ class Embedder:
                 free.put(embedder)
 
         size = CLIPS_PER_GPU_CALL if self._on_gpu else max(4, self._threads)
-        clips = map_ahead(
-            self._cores, lambda item: self._embedders[0].prepare(load(item)), items, ahead=size + self._threads
-        )
+        runs, prepare = runs_of(items, source_of, self._threads), self._embedders[0].prepare
+        clips = map_runs_ahead(self._cores, lambda item: prepare(load(item)), runs, size + self._threads, self._threads)
         embedded = map_ahead(self._drivers, on_free_device, batched(clips, size), ahead=len(self._embedders) + 1)
         for records in watchdog.steps(embedded):
             yield from records

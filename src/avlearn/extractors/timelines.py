@@ -43,6 +43,8 @@ def whole_timelines(embedder: "Embedder", sources: list[Source]) -> Iterator[Rec
     )
     listed, to_embed = tee(videos)
     records = embedder.embed(
-        lambda p: p if isinstance(p, Unreadable) else embedder.load(p), chain.from_iterable(to_embed)
+        lambda p: p if isinstance(p, Unreadable) else embedder.load(p),
+        chain.from_iterable(to_embed),
+        lambda p: None if isinstance(p, Unreadable) else p,
     )
     return (joined(list(islice(records, len(pieces)))) for pieces in listed)

@@ -43,5 +43,5 @@ def _embed(todo: Remainder, backbones: list[Backbone], weights: Path, device: st
         if backbones[0].choice.timeline:
             records = whole_timelines(embedder, todo.sources)
         else:
-            records = embedder.embed(load, range(len(todo.clips)))
+            records = embedder.embed(load, range(len(todo.clips)), todo.sources.__getitem__)
         todo.write(records, "extracting", device, embedder.precision)

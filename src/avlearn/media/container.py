@@ -15,14 +15,18 @@ FIRST_CONTAINERS = "asf,avi,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,m
 LATER_CONTAINERS = "apng,av1,dhav,dnxhd,dv,h261,h263,jpeg_pipe,mjpeg,mpjpeg,obu,swf,vc1,vvc,wtv,yuv4mpegpipe"
 
 
-@contextmanager
-def open_container(path: str, part: range | None, kind: str | None = None) -> Iterator[InputContainer]:
+def container_in(file: LocalFile, kind: str | None = None) -> InputContainer:
     options = {
         "protocol_whitelist": "none",
         "format_whitelist": f"{FIRST_CONTAINERS},{LATER_CONTAINERS}",
         "merge_pmt_versions": "1",  # joined transport streams may number their streams differently
     }
-    with LocalFile(path, part) as file, av.open(file, "r", kind, options) as container:
+    return av.open(file, "r", kind, options)
+
+
+@contextmanager
+def open_container(path: str, part: range | None, kind: str | None = None) -> Iterator[InputContainer]:
+    with LocalFile(path, part) as file, container_in(file, kind) as container:
         yield container
 
 

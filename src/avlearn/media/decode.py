@@ -1,9 +1,7 @@
 """One decode of a clip, delivering every geometry and the sound."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from operator import attrgetter
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 
 import av
 import numpy as np
@@ -15,15 +13,15 @@ from avlearn.media.grid import (
     Wanted,
     frames_bytes,
     frames_in,
-    grid_seconds,
     piece_slot_times,
     slot_times,
     sound_windows,
 )
-from avlearn.media.packets import PacketScan, open_video, scan
+from avlearn.media.open_clip import Bookmark
+from avlearn.media.packets import open_video, scan
 from avlearn.media.picture import FramePicker
 from avlearn.media.sound import SoundPicker
-from avlearn.media.video import Packet, Video
+from avlearn.media.video import Video
 
 
 @contextmanager
@@ -41,26 +39,6 @@ def blaming_the_file() -> Iterator[None]:
 def duration(source: Source) -> float:
     with open_video(source) as video:
         return scan(video, source).end - source.start
-
-
-class OpenClip(NamedTuple):
-    video: Video
-    scanned: PacketScan
-    seconds: float
-    packets: Iterable[Packet]
-
-
-@contextmanager
-def read_clip(source: Source) -> Iterator[OpenClip]:
-    with ExitStack() as files:
-        video = files.enter_context(open_video(source))
-        scanned = scan(video, source)
-        if not scanned.packets:
-            files.close()
-            video = files.enter_context(open_video(source))
-        # Decoding one stream at a time is quicker, as its decoder stays in the processor's cache.
-        packets = sorted(scanned.packets, key=attrgetter("is_picture")) or video.packets(source.end)
-        yield OpenClip(video, scanned, grid_seconds(scanned.end - source.start), packets)
 
 
 def sound_picker(video: Video, source: Source, seconds: float) -> SoundPicker:
@@ -84,17 +62,28 @@ def audible_track(source: Source, video: Video, default: SoundPicker) -> SoundPi
 
 
 @blaming_the_file()
-def decode(source: Source, wanted: Wanted, pairs: bool = False, buffer: np.ndarray | None = None) -> DecodedClip:
-    """`pairs` asks for the frames that flow is computed from. The frames are written in `buffer`, if it is given."""
+def decode(
+    source: Source,
+    wanted: Wanted,
+    pairs: bool = False,
+    buffer: np.ndarray | None = None,
+    bookmark: Bookmark | None = None,
+) -> DecodedClip:
+    """`pairs` asks for the frames that flow is computed from. The frames are written in `buffer`, if it is given.
+
+    With a `bookmark`, a span goes on from where the one before it stopped, and comes out the same as without.
+    """
     frames = frames_in(np.empty(frames_bytes(wanted), np.uint8) if buffer is None else buffer, wanted)
-    with read_clip(source) as (video, scanned, seconds, packets):
+    with ExitStack() as files:
+        bookmark = bookmark or files.enter_context(closing(Bookmark()))
+        video, scanned, seconds, packets = files.enter_context(bookmark.read_clip(source))
         times = piece_slot_times(seconds) if source.is_piece else slot_times(seconds)
-        picture = FramePicker(video, scanned, source.start + times, frames, pairs)
+        picture = FramePicker(video, scanned, source.start + times, frames, pairs, bookmark.pause)
         sound = sound_picker(video, source, seconds)
         # Both streams are always decoded, so what is recorded of a clip does not depend on the backbones.
         for packet in packets:
             (picture if packet.is_picture else sound).feed(packet)
-        picture.finish()
+        bookmark.pause = picture.finish()
         sound.finish()
         sound = audible_track(source, video, sound)
     return DecodedClip(

@@ -13,14 +13,16 @@ import numpy as np
 from avlearn import watchdog
 from avlearn.media.decode import decode, duration
 from avlearn.media.grid import DecodedClip, Source, Unreadable, Wanted, frames_bytes, frames_in
+from avlearn.media.open_clip import Bookmark
 from avlearn.media.worker import Worker, WorkerEnded
 
 TIMEOUT_SECONDS = 1800
 MAX_WORKERS = 64  # more than one process can serve, and few enough for the usual limit of 1,024 open files
+_bookmark = Bookmark()  # each worker process has its own
 
 
 def _decode_into(source: Source, wanted: Wanted, pairs: bool, block: np.ndarray) -> DecodedClip:
-    return replace(decode(source, wanted, pairs, block), frames={})
+    return replace(decode(source, wanted, pairs, block, _bookmark), frames={})
 
 
 class Decoder:
@@ -33,6 +35,7 @@ class Decoder:
         self._wanted, self._pairs = wanted, pairs
         self._places, self._lock = threading.Semaphore(min(workers, MAX_WORKERS)), threading.Lock()
         self._idle, self._busy, self._is_open = list[Worker](), set[Worker](), False
+        self._latest = threading.local()  # a thread keeps to its worker, which may have its video open
 
     def __enter__(self) -> Self:
         self._idle.append(Worker(frames_bytes(self._wanted)))  # it starts while the caller loads its networks
@@ -83,7 +86,8 @@ class Decoder:
             with self._lock:
                 if not self._is_open:
                     raise RuntimeError("The decoder is closed.")
-                worker = self._idle.pop() if self._idle else Worker(frames_bytes(self._wanted))
+                self._idle.sort(key=lambda each: each is getattr(self._latest, "worker", None))
+                worker = self._latest.worker = self._idle.pop() if self._idle else Worker(frames_bytes(self._wanted))
                 self._busy.add(worker)
             try:
                 yield worker

@@ -22,6 +22,10 @@ class LocalFile(io.FileIO):
         self._path, self._failure = path, list[OSError]()
         self.name = f"video{Path(path).suffix}".encode("ascii", "ignore").decode()  # FFmpeg sees no more of the name
 
+    @property
+    def has_failed(self) -> bool:
+        return bool(self._failure)
+
     def read_at(self, position: int, size: int) -> bytes:
         if self._failure or position >= self.size:  # a damaged index can point anywhere
             return b""

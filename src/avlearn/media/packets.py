@@ -20,6 +20,7 @@ from avlearn.media.video_file import VideoFile, open_file
 MAX_HOURS = 24
 # A clip whose packets fit in this, counting what each costs beside its data, is read only once.
 KEPT_BYTES, PACKET_BYTES = 32 << 20, 1000
+USUAL_REACH = 1.0  # seconds, which only a video of few frames a second exceeds
 
 
 @contextmanager
@@ -53,6 +54,7 @@ class PacketScan:
     frames: np.ndarray  # when each frame shows; empty unless each has a time of its own
     share: float  # of the length that the header states; below 1 in a file that is cut short
     packets: list[Packet]  # empty if they were too many to keep
+    reach: float  # how many seconds from a frame's own time the packets may lie that it and the next one need
 
     def key_frame_before(self, time: float) -> float:
         index = bisect_right(self.key_frames, time)
@@ -86,6 +88,8 @@ def scan(video: Video, source: Source) -> PacketScan:
     share = (end - source.start) / (stated - source.start) if stated > end + 1 else 1.0
     frames = np.sort(shown)
     frames = frames if (np.diff(frames) > 0).all() else frames[:0]
+    reordered = float(np.nan_to_num(np.fmax.accumulate(shown) - shown).max(initial=0))
+    reach = max(USUAL_REACH, reordered + video.frame_seconds)
     return PacketScan(
-        min(end, span_end), [] if untimed else sorted(key_frames), frames, share, kept if room > 0 else []
+        min(end, span_end), [] if untimed else sorted(key_frames), frames, share, kept if room > 0 else [], reach
     )

@@ -2,9 +2,11 @@
 
 from avlearn.media.colour import Colours
 from avlearn.media.container import LATER_CONTAINERS
-from avlearn.media.decode import audible_track, blaming_the_file, read_clip, sound_picker
-from avlearn.media.grid import Source, Unreadable, Unsupported
+from avlearn.media.decode import audible_track, blaming_the_file, sound_picker
+from avlearn.media.grid import SNIPPETS, Source, Unreadable, Unsupported
+from avlearn.media.open_clip import read_clip
 from avlearn.media.orientation import Orientation
+from avlearn.media.packets import USUAL_REACH
 from avlearn.media.streams import first_frame, pictures
 from avlearn.media.video import FAR_SECONDS, INTERLEAVE_SECONDS
 from avlearn.media.video_file import VideoFile
@@ -20,7 +22,7 @@ def revision(source: Source) -> int:
 
 
 def _revision(source: Source) -> int:
-    with read_clip(source) as (video, _, seconds, packets):
+    with read_clip(source) as (video, scanned, seconds, packets):
         if not isinstance(video, VideoFile):
             return 1
         sound, frame = sound_picker(video, source, seconds), None
@@ -38,6 +40,7 @@ def _revision(source: Source) -> int:
             or Orientation.of(frame).is_reflected
             or frame.interlaced_frame
             or Colours.of(frame) is not None
+            or (scanned.reach > USUAL_REACH and (seconds > SNIPPETS or source.end is not None))  # frames were skipped
             or sound.would_cancel
             or _clock_breaks(video, source)
             or audible_track(source, video, sound) is not sound

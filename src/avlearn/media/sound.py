@@ -42,10 +42,10 @@ class SoundPicker:
         self._end_run()
 
     def _decode(self, packet: av.Packet | None) -> None:
-        if self._video.sound is None:
+        if self._video.sound_decoder is None:
             return
         try:
-            frames = self._video.sound.codec_context.decode(packet)
+            frames = self._video.sound_decoder.decode(packet)
         except av.FFmpegError:
             return
         for frame in frames:

@@ -41,6 +41,10 @@ class Video(ABC):
     def frame_seconds(self) -> float:
         return 1 / float(self.picture.guessed_rate or 25)
 
+    @cached_property
+    def sound_decoder(self) -> av.AudioCodecContext | None:
+        return self.sound.codec_context if self.sound else None
+
     @property
     def sound_tracks(self) -> int:
         return 0

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import islice, tee
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import av
 from av.container import InputContainer
 
-from avlearn.media.clock import Clock
-from avlearn.media.container import demux, open_container
+from avlearn.media.clock import MOST_REORDERED, Clock
+from avlearn.media.container import container_in, demux, open_container
 from avlearn.media.grid import Unreadable
-from avlearn.media.local_file import identity
+from avlearn.media.local_file import LocalFile, identity
 from avlearn.media.seams import watched
 from avlearn.media.streams import by_preference, moving_picture, pictures
 from avlearn.media.video import FAR_SECONDS, INTERLEAVE_SECONDS, MAX_PIXELS, Packet, Video
@@ -51,6 +51,7 @@ class VideoFile(Video):
     path: str
     track: int  # of sound, in order of preference
     part: range | None  # its bytes, if it is one of several files that were joined
+    file: LocalFile
 
     def __post_init__(self) -> None:
         self.is_broadcast = self.container.format.name in BROADCAST_CONTAINERS
@@ -79,6 +80,22 @@ class VideoFile(Video):
         has_length = self.container.duration and self.container.format.name != "mpegvideo"  # whose length is a guess
         if has_length and not self.repeats_or_skips_times():
             self.container.seek(int((self.origin + seconds) * av.time_base))
+
+    @property
+    def can_be_read_again(self) -> bool:
+        """Only for AAC do we know all that a new decoder needs. A flushed one would make other noise than a new one."""
+        is_mp4 = "mp4" in self.container.format.name and bool(self.container.duration)
+        is_aac = not self.sound_decoder or self.sound_decoder.name == "aac"
+        return is_mp4 and is_aac and self.clock.mended_at is None and not self.file.has_failed
+
+    def read_again_from(self, seconds: float) -> Self:
+        """As if it had just been opened, and had sought this time."""
+        (again := replace(self)).seek(seconds)
+        if self.sound:
+            stated = self.sound.codec_context
+            again.sound_decoder = new = av.CodecContext.create("aac", "r")
+            new.extradata, new.sample_rate, new.layout = stated.extradata, stated.sample_rate, stated.layout
+        return again
 
     def _go_to(self, landmark: Landmark | None) -> None:
         if landmark:
@@ -124,8 +141,9 @@ class VideoFile(Video):
 
     def _packets_until(self, end: float | None) -> Iterator[Packet]:
         unfinished = {stream.index for stream in (self.picture, self.sound) if stream}
+        margin = max(INTERLEAVE_SECONDS, MOST_REORDERED * self.frame_seconds)  # a frame may need a later one
         for packet in self._steady_packets(sorted(unfinished)):
-            if end is not None and (packet.time or 0) > end + INTERLEAVE_SECONDS:
+            if end is not None and (packet.time or 0) > end + margin:
                 unfinished.discard(packet.data.stream_index)
                 # The other stream may have ended, and reading on would make each span cost the whole file.
                 if not unfinished or (packet.time or 0) > end + FAR_SECONDS:
@@ -193,7 +211,7 @@ def _picture(container: InputContainer, path: str, part: range | None) -> av.Vid
 
 @contextmanager
 def open_file(path: str, track: int, part: range | None = None) -> Iterator[VideoFile]:
-    with open_container(path, part) as container:
+    with LocalFile(path, part) as file, container_in(file) as container:
         picture, sounds = _picture(container, path, part), by_preference(container.streams.audio)
         codec = picture.codec_context
         if codec.width * codec.height > MAX_PIXELS:
@@ -201,4 +219,5 @@ def open_file(path: str, track: int, part: range | None = None) -> Iterator[Vide
         codec.options = {"max_pixels": str(MAX_PIXELS)}  # frames can grow midway
         codec.thread_count = 1  # clips are decoded in parallel instead
         origin = (container.start_time or 0) / av.time_base
-        yield VideoFile(picture, sounds[track] if track < len(sounds) else None, origin, container, path, track, part)
+        sound = sounds[track] if track < len(sounds) else None
+        yield VideoFile(picture, sound, origin, container, path, track, part, file)

@@ -1,5 +1,6 @@
 import logging
 import os
+import shutil
 
 import pytest
 import torch
@@ -18,6 +19,14 @@ def _plain_logging():
     """A command sends avlearn's messages to its terminal alone, and `caplog` would miss them in later tests."""
     log = logging.getLogger("avlearn")
     log.handlers, log.propagate = [], True
+
+
+@pytest.fixture
+def home(files, tmp_path, monkeypatch):
+    """The test works in a copy of the folder that its module gives as `files`."""
+    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
 
 
 @pytest.fixture(scope="session")

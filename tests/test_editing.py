@@ -66,11 +66,7 @@ def files(tmp_path_factory):
     return home
 
 
-@pytest.fixture(autouse=True)
-def home(files, tmp_path, monkeypatch):
-    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+pytestmark = pytest.mark.usefixtures("home")
 
 
 def learnt(backbone="own/tiny", output=None):

@@ -33,13 +33,6 @@ def files(tmp_path_factory):
     return home
 
 
-@pytest.fixture
-def home(files, tmp_path, monkeypatch):
-    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_the_figures_are_scikit_learns(seed):
     random, classes = np.random.default_rng(seed), list("abcde")

@@ -42,13 +42,6 @@ def files(tmp_path_factory):
     return home
 
 
-@pytest.fixture
-def home(files, tmp_path, monkeypatch):
-    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
 def test_each_stretch_is_found_to_within_a_fraction_of_a_window(home, capsys):
     (home / "broken.mp4").write_text("no video")
     assert main(["events", "m", "broken.mp4", VIDEO, "parts/0.mp4", "--json"]) == 1

@@ -45,11 +45,7 @@ def files(tmp_path_factory):
     return home
 
 
-@pytest.fixture(autouse=True)
-def home(files, tmp_path, monkeypatch):
-    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+pytestmark = pytest.mark.usefixtures("home")
 
 
 def scores(model, video="v/dots/0.mp4"):

@@ -52,11 +52,7 @@ def files(tmp_path_factory):
     return home
 
 
-@pytest.fixture(autouse=True)
-def home(files, tmp_path, monkeypatch):
-    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+pytestmark = pytest.mark.usefixtures("home")
 
 
 def search(words="big dots", videos="v", **options):

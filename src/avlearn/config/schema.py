@@ -1,5 +1,6 @@
 """The schema of `config.yaml`."""
 
+import os
 import re
 import unicodedata
 from pathlib import Path
@@ -172,6 +173,10 @@ class Compute(Section):
     batch_clips: PositiveInt = 2000
     weights_dir: str = "weights"
     mirror: str | None = None  # for the download rules: takes the place of each URL's scheme and host
+
+    @classmethod
+    def of_command(cls, device: str, weights_dir: "str | os.PathLike[str]") -> Self:
+        return cls.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
 
     @property
     def weights_folder(self) -> Path:

@@ -56,15 +56,18 @@ class CpuRunner:
         self._compiled, self._is_prepared = dict[str, Infer](), False
 
     def prepare(self, example: Tensor) -> None:
+        if self._is_prepared:
+            return
         with _first_inference:
-            if self._is_prepared:
-                return
             # Converting takes seconds and the model libraries, so it is done once and cached.
             if not ((self._converted / NETWORK).exists() or self._convert(network := self._network(), example)):
                 self.reduced_precisions, self._compiled = [], {"float32": network}
-            elif "int8" in self.reduced_precisions and not dense_layers(core.read_model(self._converted / NETWORK)):
+            elif "int8" in self.reduced_precisions and not self._suits_eight_bits():
                 self.reduced_precisions = [each for each in self.reduced_precisions if each != "int8"]
             self._is_prepared = True
+
+    def _suits_eight_bits(self) -> bool:
+        return (self._eight_bits / NETWORK).exists() or bool(dense_layers(self._exact()))
 
     def __call__(self, rows: Tensor, precision: str) -> Outputs:
         if precision not in self._compiled:
@@ -77,11 +80,8 @@ class CpuRunner:
         return combined(list(self._cores.map(self._compiled[precision], rows.split(1))), torch.cat)
 
     def _compile(self, precision: str) -> Infer:
-        model = core.read_model(self._converted / NETWORK)
-        if precision == "bfloat16":
-            infer = self._load_reduced(model)
-        else:
-            infer = self._load(self._rounded(model) if precision == "int8" else model, reduced=False)
+        model = self._rounded() if precision == "int8" else self._exact()
+        infer = self._load_reduced(model) if precision == "bfloat16" else self._load(model, reduced=False)
         return (lambda row: infer(trimmed(row))) if model.input().get_partial_shape().is_dynamic else infer
 
     def _convert(self, network: nn.Module, example: Tensor) -> bool:
@@ -108,10 +108,13 @@ class CpuRunner:
             save_network(model, folder)
         return True
 
-    def _rounded(self, model: Any) -> Any:
+    def _exact(self) -> Any:
+        return core.read_model(self._converted / NETWORK)
+
+    def _rounded(self) -> Any:
         if not (self._eight_bits / NETWORK).exists():
             with writing_to_cache(), atomic(self._eight_bits, first_wins=True) as folder:
-                save_network(in_eight_bits(model), folder)
+                save_network(in_eight_bits(self._exact()), folder)
         return core.read_model(self._eight_bits / NETWORK)
 
     def _load_reduced(self, model: Any) -> Infer:

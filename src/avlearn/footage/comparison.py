@@ -4,7 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from avlearn.footage.fingerprint import EDGES, GREY_EDGES, HEAD_TICKS, Fingerprint, gradients, unit
+from avlearn.footage.fingerprint import EDGES, GREY_EDGES, HEAD_TICKS, Fingerprint, gradients
+from avlearn.vectors import unit
 
 
 class Likeness(IntEnum):

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from avlearn.media.grid import FPS
+from avlearn.vectors import unit
 
 # Part of the stored fingerprints' identity. Raise it when a change alters them.
 FINGERPRINT_VERSION = 1
@@ -29,11 +30,6 @@ class Fingerprint(NamedTuple):
     def empty(cls) -> "Fingerprint":
         """Matches nothing."""
         return cls(np.empty(0, np.int32), np.empty((0, SIDE, SIDE), np.uint8), np.empty((0, SCENE_WIDTH), np.int8))
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    scaled: np.ndarray = rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-6)
-    return scaled
 
 
 def gradients(images: np.ndarray) -> np.ndarray:

@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 
 from avlearn.footage.comparison import Likeness, footage_likeness, scene_likeness, scene_vectors
-from avlearn.footage.fingerprint import Fingerprint, edges, gradients, unit
+from avlearn.footage.fingerprint import Fingerprint, edges, gradients
 from avlearn.footage.neighbours import near_pairs
 from avlearn.progress import progress
+from avlearn.vectors import unit
 
 Pair = tuple[int, int]
 KEY_WIDTH, CANDIDATES = 128, 8

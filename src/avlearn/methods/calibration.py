@@ -20,6 +20,15 @@ ENOUGH_CLIPS = 500
 Phase = tuple[Clips, int, int, Clips | None]  # the clips, classes, capacity and validation clips of `Learner.learn`
 
 
+def _losses(scores: Tensor, labels: Tensor) -> Iterator[Tensor]:
+    """At each sharpness, [clips, 2]: the loss of the true class, and the mean loss of the others."""
+    scores, labels = scores.double().cpu(), labels.cpu()
+    for sharpness in SHARPNESS:
+        losses = -(sharpness * scores).log_softmax(1)
+        true = losses.gather(1, labels[:, None])[:, 0]
+        yield torch.stack([true, (losses.sum(1) - true) / (scores.shape[1] - 1)], dim=1)
+
+
 @dataclass
 class Calibration:
     """What held-out clips have shown. None of their features is kept."""
@@ -31,22 +40,18 @@ class Calibration:
     levels: Tensor = field(default_factory=lambda: torch.zeros(0, 2))
     keys: list[str] = field(default_factory=list)
 
-    def add(self, scores: Tensor, labels: Tensor) -> Tensor:
-        """Returns the clips' losses. There must be two classes."""
-        scores, labels, columns = scores.double().cpu(), labels.cpu(), []
-        for sharpness in SHARPNESS:
-            losses = -(sharpness * scores).log_softmax(1)
-            true = losses.gather(1, labels[:, None])[:, 0]
-            columns.append(torch.stack([true, (losses.sum(1) - true) / max(scores.shape[1] - 1, 1)], dim=1))
+    def add(self, scores: Tensor, labels: Tensor) -> None:
+        """One class alone is always right, and shows nothing."""
         if scores.shape[1] > 1:
-            self.sums += torch.cat([torch.stack(columns, 2).sum(0), torch.full_like(SHARPNESS, len(labels))[None]])
-        return torch.stack(columns, 2)
+            sums = torch.stack([losses.sum(0) for losses in _losses(scores, labels)], 1)
+            self.sums += torch.cat([sums, torch.full_like(SHARPNESS, len(labels))[None]])
 
     def _note(self, assessment: Assessment, labels: Tensor, keys: Sequence[str], hidden: list[int]) -> None:
-        losses = self.add(assessment.scores, labels)
+        self.add(assessment.scores, labels)
         if assessment.scores.shape[1] > 1:
             kept = slice(None, None, -(-len(labels) // ENOUGH_CLIPS))
-            self.losses = torch.cat([self.losses, losses[kept].float()])
+            losses = torch.stack(list(_losses(assessment.scores[kept], labels[kept])), 2)
+            self.losses = torch.cat([self.losses, losses.float()])
             self.levels = torch.cat([self.levels, own_and_rival(assessment.levels, labels.cpu(), hidden)[kept].float()])
             self.keys = [*self.keys, *keys[kept]]
 

@@ -1,6 +1,5 @@
 """`edit`, which renames, merges and removes a model's classes."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -61,7 +60,7 @@ def edit(
         raise UserError("There is nothing to change. Give --rename, --merge or --remove.")
     if clips is not None and not removed:
         raise UserError("--clips goes with --remove. To take single clips back, use `avlearn learn --take-back`.")
-    compute = Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
+    compute = Compute.of_command(device, weights_dir)
     paths = None if clips is None else existing_paths(clips)
 
     def change(old: Model | None) -> tuple[Model, str]:

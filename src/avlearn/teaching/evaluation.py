@@ -52,10 +52,7 @@ def evaluate(
         raise UserError("Two models are compared on clips. For events, evaluate each by itself.")
     if page is not None:
         check_output(Path(page), ".html")
-    compute, threshold = (
-        Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)}),
-        checked_threshold(threshold),
-    )
+    compute, threshold = Compute.of_command(device, weights_dir), checked_threshold(threshold)
     models = [ready(each, method) for each in (model, against) if each is not None]
     sources: dict[str, Source] = {}
     with CachedExtraction(compute, threads) as extraction:

@@ -1,6 +1,5 @@
 """`events`, which says when known classes happen in videos."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -97,10 +96,7 @@ def events(
     """
     if window is not None and not 1 <= window <= LONGEST_WINDOW:
         raise UserError(f"A window is from 1 to {LONGEST_WINDOW:g} s long.")
-    compute, threshold = (
-        Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)}),
-        checked_threshold(threshold),
-    )
+    compute, threshold = Compute.of_command(device, weights_dir), checked_threshold(threshold)
     check_knows_unknown(loaded := ready(model, method))
     sources = list(dict.fromkeys(sources_in(as_paths(videos))))
 

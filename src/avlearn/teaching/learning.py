@@ -1,6 +1,5 @@
 """`learn`, which teaches a model from names, class folders or a clip table."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -71,14 +70,10 @@ def learn(
         raise UserError("There is nothing to learn. Give a folder of class folders, a clip table, or --names.")
     if take_back is not None and start_from is None:
         raise UserError("Clips can be taken back only from a model. Name it with --from.")
-    compute = Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
-    choices, wrong = (
-        Choices(method, features, settings, memory, seed),
-        [] if take_back is None else existing_paths(take_back),
-    )
-    material = Material(
-        None if folder is None else Path(folder), named, [] if background is None else existing_paths(background)
-    )
+    compute = Compute.of_command(device, weights_dir)
+    choices = Choices(method, features, settings, memory, seed)
+    wrong, quiet = ([] if paths is None else existing_paths(paths) for paths in (take_back, background))
+    material = Material(None if folder is None else Path(folder), named, quiet)
 
     def change(old: Model | None) -> tuple[Model, str]:
         with CachedExtraction(compute, threads) as extraction:

@@ -92,7 +92,7 @@ def predict(
     """
     if window and not MIN_WINDOW_SECONDS <= window < math.inf:
         raise UserError(f"A window is at least {MIN_WINDOW_SECONDS:g} s long, or 0 for whole videos.")
-    compute = Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
+    compute = Compute.of_command(device, weights_dir)
     loaded, threshold = ready(model, method), checked_threshold(threshold)
 
     def predictions() -> Iterator[Prediction]:

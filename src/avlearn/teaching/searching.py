@@ -1,7 +1,6 @@
 """`search`, which ranks the moments of some videos by a description or by example clips. Imports no torch."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -79,7 +78,7 @@ def search(
     check_outputs(table, label, page)
     searched = existing_paths(videos, "Put a description of several words in quotes.")
     examples = [] if like is None else existing_paths(like)
-    compute = Compute.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
+    compute = Compute.of_command(device, weights_dir)
     backbone = _backbone(Features.parse(features or COMMANDS_PRESET, "features"), compute, words is not None)
 
     if words is None:

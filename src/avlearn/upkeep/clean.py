@@ -41,7 +41,7 @@ def _unused() -> Iterator[tuple[Path, str]]:
 
 def clean_directory(confirmed: bool) -> Iterator[str]:
     if not paths.STORE.is_dir():
-        advice = "To empty the cache of `learn` and `predict`, add --cache."
+        advice = "To empty the cache of the commands that read videos, add --cache."
         raise UserError(f"{Path.cwd()} is not a working directory: it has no {paths.STORE}/. {advice}")
     with at_work("avlearn clean"):
         yield from _remove(list(_unused()), confirmed, "avlearn clean --yes", "Everything is in use.")
@@ -50,7 +50,7 @@ def clean_directory(confirmed: bool) -> Iterator[str]:
 def clean_cache(confirmed: bool) -> Iterator[str]:
     """List or empty the user's cache. That is safe beside a running command, which extracts again what it loses."""
     found = [(path, "a network, converted for the CPU") for path in sorted(cache_folder().glob("*-openvino*"))]
-    found += [(path, "of videos that `learn` and `predict` have read") for path in sorted(store_folder().glob("*"))]
+    found += [(path, "of videos that the commands have read") for path in sorted(store_folder().glob("*"))]
     yield from _remove(found, confirmed, "avlearn clean --cache --yes", f"The cache {cache_folder()} is empty.")
 
 

@@ -6,6 +6,7 @@
 # The backbones, which are the pretrained networks that turn each snippet (a tenth of a clip) into features.
 # Name a preset, or a model (or a list of them) for each of audio, image, video, patch, focal and flow.
 #   light   Whisper-tiny and ResNet-18, two frames a snippet
+#   balanced   Whisper-tiny and SigLIP-base, three frames a clip; it reads names, and is `avlearn learn`'s default
 #   strong  Whisper-base, SigLIP-base and DINOv2-base, one frame a snippet
 #   light_motion, strong_motion   those two with ResNet-18 on optical flow, for events that are movements
 #   paper   VGGish, ResNet-152 and R(2+1)D-18, as in the HAD paper
@@ -101,7 +102,7 @@ variants:
 
 compute:
   # device: auto            # auto, cpu or cuda
-  # precision: auto         # float32, or auto to use 16 bits where they give nearly the same features
+  # precision: auto         # float32, or auto to use fewer bits where they give nearly the same features
   # batch_clips: 2000       # clips in one extraction job
   # weights_dir: weights    # searched before anything is downloaded
   # mirror: null            # a server that has the datasets' archives at their usual paths

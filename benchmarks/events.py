@@ -1,10 +1,11 @@
 """`avlearn events` on a dataset's clips, joined end to end in random order.
 
-    python benchmarks/events.py accuracy DATA OUT [--test]
+    python benchmarks/events.py accuracy DATA OUT [--test] [--dissolve]
     python benchmarks/events.py speed MODEL VIDEO...
 
 `accuracy` writes the video and its table into the folder OUT, and teaches half of the classes, in several draws. With
 `--test` it joins the test clips and teaches the training clips. Without, it divides the training clips' groups.
+With `--dissolve`, each clip fades into the next over a second, so that there is no cut to find.
 `speed` runs the command on each video with an empty cache, and gives its pace and the peak memory of its main process.
 """
 
@@ -41,20 +42,27 @@ def sound_of(path, samples):
     return np.concatenate([*parts, np.zeros(samples, np.int16)])[:samples]
 
 
-def join(paths, file):
-    """Every frame is shown for 1/25 s. Returns each clip's end, in seconds."""
-    ends, sounds, count, mute = [], [], 0, file.with_suffix(".mute.mp4")
+def frames_of(path):
+    with av.open(path) as clip:
+        return np.stack([frame.reformat(*SIZE, "yuv420p").to_ndarray() for frame in clip.decode(video=0)])
+
+
+def join(paths, file, fade):
+    """Every frame is shown for 1/25 s, and neighbours share `fade` frames. Returns each clip's end, in seconds."""
+    ends, sounds, count, mute, tail = [], [], 0, file.with_suffix(".mute.mp4"), []
     with av.open(mute, "w") as joined:
         picture = joined.add_stream("libx264", FPS, {"preset": "veryfast"}, width=SIZE[0], height=SIZE[1])
         for path in paths:
-            first = count
-            with av.open(path) as clip:
-                for frame in clip.decode(video=0):
-                    own = av.VideoFrame.from_ndarray(frame.reformat(*SIZE, "yuv420p").to_ndarray(), "yuv420p")
-                    own.pts, count = count, count + 1
-                    joined.mux(picture.encode(own))
-            sounds.append(sound_of(path, (count - first) * RATE // FPS))
-            ends.append(count / FPS)
+            frames = frames_of(path)
+            for k, before in enumerate(tail):
+                frames[k] = before + (frames[k].astype(float) - before) * (k + 0.5) / len(tail) + 0.5
+            frames, tail = np.split(frames, [len(frames) - fade * (path != paths[-1])])
+            for frame in frames:
+                own = av.VideoFrame.from_ndarray(frame, "yuv420p")
+                own.pts, count = count, count + 1
+                joined.mux(picture.encode(own))
+            ends.append((count + len(tail) // 2) / FPS)
+            sounds.append(sound_of(path, round((ends[-1] - ([0, *ends][-2])) * RATE)))
         joined.mux(picture.encode())
     command = [
         imageio_ffmpeg.get_ffmpeg_exe(),
@@ -75,7 +83,7 @@ def join(paths, file):
     return ends
 
 
-def accuracy(data, folder, on_test, draws):
+def accuracy(data, folder, on_test, draws, dissolves):
     clips, root = list_dataset(files := files_at(data)).clips, files.folder.absolute()
     taught, shown = ([clip for clip in clips if clip.split == split] for split in ("train", "test"))
     random = np.random.default_rng(0)
@@ -87,7 +95,7 @@ def accuracy(data, folder, on_test, draws):
     shown = [shown[k] for k in random.permutation(len(shown))][: None if on_test else MOST_CLIPS]
     if not (table := folder / "events.csv").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        ends = join([root / clip.path for clip in shown], folder / "joined.mp4")
+        ends = join([root / clip.path for clip in shown], folder / "joined.mp4", FPS * dissolves)
         rows = (["joined.mp4", clip.label, *span] for clip, *span in zip(shown, [0, *ends], ends, strict=False))
         with table.open("w", newline="") as opened:
             csv.writer(opened).writerows([["path", "label", "start", "end"], *rows])
@@ -120,10 +128,11 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["accuracy", "speed"])
     parser.add_argument("paths", nargs="+")
     parser.add_argument("--test", action="store_true")
+    parser.add_argument("--dissolve", action="store_true")
     parser.add_argument("--draws", type=int, default=10)
     arguments = parser.parse_args()
     logging.disable(logging.INFO)
     if arguments.what == "speed":
         speed(arguments.paths[0], arguments.paths[1:])
     else:
-        accuracy(*map(Path, arguments.paths), arguments.test, arguments.draws)
+        accuracy(*map(Path, arguments.paths), arguments.test, arguments.draws, arguments.dissolve)

@@ -4,11 +4,13 @@ import csv
 import json
 import shutil
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
 
 import av
 import numpy as np
 import pytest
+import torch
 from helpers import ffmpeg, tiny_backbone
 
 import avlearn
@@ -18,7 +20,8 @@ from avlearn.extraction.cached import CachedExtraction
 from avlearn.extractors.embed import Embedder
 from avlearn.teaching.event_scores import Span, joined, matches
 from avlearn.teaching.scanning import Span as Window
-from avlearn.teaching.steps import Step, cuts_in, detector_steps
+from avlearn.teaching.shots import cuts_in
+from avlearn.teaching.steps import Step, detector_steps
 from avlearn.teaching.stretches import stretches
 
 DOTS, RINGS = "=dots --> <b>", "rings & co"
@@ -170,3 +173,24 @@ def test_a_detectors_overlapping_windows_give_finer_steps():
 def test_a_cut_is_a_sudden_change_and_steady_motion_is_none(repeats):
     levels = np.repeat([0, 15, 30, 45, 60, 200, 215, 230, 245], repeats)
     assert cuts_in(np.arange(len(levels)), levels[:, None]).tolist() == [5 * repeats - 0.5]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_fade_is_found_at_its_middle_and_a_slow_drift_is_no_boundary(seed):
+    random, times = np.random.default_rng(seed), np.arange(120) / 4
+    first, second, third = random.uniform(60, 200, (3, 192))
+    middle, noise = random.uniform(5, 15), random.normal(0, 2, (120, 192))
+    pictures = first + (second - first) * (times[:, None] - middle + 0.5).clip(0, 1)
+    pictures[times > 20.1] = third
+    assert boundaries_in(times, pictures + noise) == pytest.approx([middle, 20.125], abs=0.4)
+    assert len(boundaries_in(times, np.linspace(first, second + 50, 120) + noise)) == 0
+
+
+def test_a_program_keeps_its_count_of_threads(home):
+    torch.set_num_threads(2)
+    try:
+        counts = [torch.get_num_threads() for _ in avlearn.events("m", VIDEO)]
+        with ThreadPoolExecutor(1) as later:
+            assert [*counts, later.submit(torch.get_num_threads).result()] == [2] * (len(TRUE) + 1)
+    finally:
+        torch.set_num_threads(1)

@@ -14,7 +14,7 @@ from torch import nn
 from avlearn import synthetic
 from avlearn.config.features import BackboneChoice
 from avlearn.extractors import embed
-from avlearn.extractors.cpu import CpuRunner
+from avlearn.extractors.cpu import CpuRunner, sparing_blanks
 from avlearn.extractors.cuda import CudaRunner, tuned
 from avlearn.extractors.fused import ConvolutionAndReLU
 from avlearn.extractors.precision import CheckedRunner
@@ -121,6 +121,13 @@ def test_cpu_rows_do_not_depend_on_their_batch_or_the_core_count():
                 torch.cat([runner(part, [*runner.reduced_precisions, "float32"][0]) for part in ROWS.split(size)])
             )
     assert torch.equal(*results)
+
+
+def test_a_blank_row_is_run_once_and_no_other_row_is_taken_for_it():
+    rows, calls = [torch.full((1, 4), value) for value in (-1.5, -1.5, 0.0, 0.0)] + [torch.arange(4.0)[None]] * 2, []
+    infer = sparing_blanks(lambda row: (calls.append(row), 2 * row + 1)[1])
+    assert all(torch.equal(infer(row), 2 * row + 1) for row in rows)
+    assert len(calls) == 4
 
 
 class Skipping(nn.Module):

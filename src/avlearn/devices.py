@@ -97,3 +97,22 @@ def onednn_products(device: torch.device) -> AbstractContextManager[None]:
     torch only takes that path where rounding to bfloat16 is allowed. A CPU that would do so keeps to MKL.
     """
     return _allowing("medium") if device.type == "cpu" and _onednn_keeps_float32() else nullcontext()
+
+
+def keep_to_one_thread() -> int:
+    """For the calling thread, and those that have not used torch yet. Returns the count that it had.
+
+    After each operation, torch's further threads spin for a while, on cores that decoding and the networks need.
+    """
+    before = torch.get_num_threads()  # asking first keeps a later change by another thread from reaching this one
+    torch.set_num_threads(1)
+    return before
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    before = keep_to_one_thread()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -13,9 +13,9 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+def thread_pool(threads: int, on_start: Callable[[], object] | None = None) -> Iterator[ThreadPoolExecutor]:
     """A pool that drops its queued work when the block ends early."""
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, initializer=on_start)
     try:
         yield pool
     finally:

@@ -44,6 +44,22 @@ def cut_after_stem(model: Any) -> tuple[Any, Any] | None:
         return None
 
 
+def sparing_blanks(infer: Infer) -> Infer:
+    """A mute recording gives one row again and again, with the same value everywhere. It is run only once."""
+    latest: list[tuple[Tensor, Outputs]] = []
+
+    def sparing(row: Tensor) -> Outputs:
+        for blank, outputs in latest[:]:
+            if torch.equal(row, blank):
+                return outputs
+        outputs, values = infer(row), row.numpy()
+        if values.min() == values.max():
+            latest[:] = [(row.clone(), outputs)]
+        return outputs
+
+    return sparing
+
+
 class CpuRunner:
     """Each core runs one row at a time, so a row's result depends on neither its batch nor the core count."""
 
@@ -75,7 +91,7 @@ class CpuRunner:
             self.prepare(rows[:1])
         if precision not in self._compiled:
             with _first_inference:
-                self._compiled = {precision: self._compile(precision)}
+                self._compiled = {precision: sparing_blanks(self._compile(precision))}
                 self._compiled[precision](rows[:1])
         return combined(list(self._cores.map(self._compiled[precision], rows.split(1))), torch.cat)
 

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from avlearn import watchdog
 from avlearn.config.features import MFCC, STREAMS
-from avlearn.devices import choose_devices, describe
+from avlearn.devices import choose_devices, describe, keep_to_one_thread
 from avlearn.errors import UserError
 from avlearn.extractors.backbone import Backbone, passes_of, wanted_frames
 from avlearn.extractors.families import FAMILIES
@@ -146,9 +146,10 @@ class Embedder:
             self._devices = choose_devices(self._device)
             titles = listed(b.choice.title for stream in STREAMS for b in self._backbones if b.stream == stream)
             log.info("extracting on %s with %d threads: %s", describe(self._devices), self._threads, titles)
-            self._cores = stack.enter_context(thread_pool(self._threads))
+            stack.callback(torch.set_num_threads, torch.get_num_threads())  # for threads that start afterwards
+            self._cores = stack.enter_context(thread_pool(self._threads, keep_to_one_thread))
             # One thread more than there are GPUs stacks the next clips while they work.
-            self._drivers = stack.enter_context(thread_pool(len(self._devices) + self._on_gpu))
+            self._drivers = stack.enter_context(thread_pool(len(self._devices) + self._on_gpu, keep_to_one_thread))
             self._staging = _Staging(pinned=self._on_gpu)
             pairs = any(backbone.needs_clip_flow for backbone in self._backbones)
             self.decoder = stack.enter_context(Decoder(wanted_frames(self._backbones), self._threads, pairs))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from avlearn.config.schema import Compute
 from avlearn.datasets.unlabelled import sources_in
+from avlearn.devices import on_one_thread
 from avlearn.errors import UserError
 from avlearn.extraction.cached import CachedExtraction, Hashed
 from avlearn.extraction.windows import equal_windows
@@ -154,7 +155,8 @@ def _windows(inputs: Inputs, video: Source, seconds: float, window: float | None
 def _classified(model: Model, source: Source, record: Record, threshold: float) -> Prediction:
     if "error" in record:
         return Prediction(source.path, start=source.start, end=source.end, error=record["error"])
-    answers = model.answers(as_clips([record], model.description.backbones_in_use, [0], [0]))
+    with on_one_thread():
+        answers = model.answers(as_clips([record], model.description.backbones_in_use, [0], [0]))
     scores = _highest_first(dict(zip(model.classes, answers.probabilities[0].tolist(), strict=True)))
     end, known = source.end or source.start + record["seconds"], None if answers.known is None else answers.known.item()
     unknown = None if known is None else known < threshold

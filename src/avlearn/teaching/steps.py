@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 
+from avlearn.devices import on_one_thread
 from avlearn.extractors.backbone import Backbone
 from avlearn.media.grid import SLOTS, SNIPPETS, Record, Source
 from avlearn.models.clips import Clips
 from avlearn.teaching.model import Model
+from avlearn.teaching.shots import boundaries_in
 
 if TYPE_CHECKING:
     from avlearn.teaching.scanning import Span
 
-# At a cut, the thumbnail changes by this many levels of 255, and by so many times as much as it does nearby.
-CUT_LEVELS, CUT_RATIO, NEARBY = 12.0, 3.5, 4
 THUMBNAILS_A_SNIPPET = 4
 # A step sees fewer frames than the clips that set the threshold did, so it looks less familiar than they do.
 STEP_ODDS = 2.5
@@ -49,18 +48,6 @@ def _seen_at(backbone: Backbone) -> np.ndarray:
     return (np.array(backbone.pixels.slots) + 0.5) / SLOTS if backbone.pixels and shares_frames else _evenly(SNIPPETS)
 
 
-def cuts_in(times: np.ndarray, thumbnails: np.ndarray) -> np.ndarray:
-    """The times at which one shot gives way to another."""
-    changes = np.abs(np.diff(thumbnails.astype(np.float32), axis=0)).mean(1)
-    # A video with few frames a second repeats each, so only the changes that there are show what is usual.
-    moving = changes > 0
-    if not moving.any():
-        return times[:0]
-    around = np.delete(sliding_window_view(np.pad(changes[moving], NEARBY), 2 * NEARBY + 1), NEARBY, axis=1)
-    is_cut = changes[moving] > np.maximum(CUT_LEVELS, CUT_RATIO * np.median(around, axis=1))
-    return np.asarray((times[1:] + times[:-1])[moving][is_cut] / 2)
-
-
 def _snippets_about(seen: np.ndarray, now: float, shot: tuple[float, float], window: float) -> np.ndarray:
     """Ten rows that stand for the window about `now`. It ends at a cut, as another shot may show something else."""
     distances, in_shot = np.abs(seen - now), (shot[0] <= seen) & (seen < shot[1])
@@ -71,7 +58,7 @@ def _snippets_about(seen: np.ndarray, now: float, shot: tuple[float, float], win
 
 def _steps_of(model: Model, piece: Piece, around: list[Piece], thumbnails: str, window: float) -> Iterator[Step]:
     count = SNIPPETS * THUMBNAILS_A_SNIPPET
-    cuts = cuts_in(
+    cuts = boundaries_in(
         np.concatenate([each.times(_evenly(count)) for each in around]),
         np.concatenate([each.record[thumbnails].reshape(count, -1) for each in around]),
     )
@@ -85,9 +72,9 @@ def _steps_of(model: Model, piece: Piece, around: list[Piece], thumbnails: str, 
         rows = np.stack([_snippets_about(seen, now, shot, window) for now, shot in zip(middles, shots, strict=True)])
         features[backbone.name] = torch.from_numpy(np.concatenate([each.record[backbone.id] for each in around])[rows])
     nothing = torch.zeros(len(spans), dtype=torch.long)
-    probabilities, known = model.answers(
-        Clips(features, torch.full((len(spans),), piece.record["has_sound"]), nothing, nothing)
-    )
+    clips = Clips(features, torch.full((len(spans),), piece.record["has_sound"]), nothing, nothing)
+    with on_one_thread():
+        probabilities, known = model.answers(clips)
     assert known is not None
     known = STEP_ODDS * known / (STEP_ODDS * known + 1 - known)
     for (start, end), own, share in zip(spans, probabilities.numpy(), known.tolist(), strict=True):

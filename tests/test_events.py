@@ -20,7 +20,7 @@ from avlearn.extraction.cached import CachedExtraction
 from avlearn.extractors.embed import Embedder
 from avlearn.teaching.event_scores import Span, joined, matches
 from avlearn.teaching.scanning import Span as Window
-from avlearn.teaching.shots import cuts_in
+from avlearn.teaching.shots import boundaries_in, cuts_in
 from avlearn.teaching.steps import Step, detector_steps
 from avlearn.teaching.stretches import stretches
 

@@ -33,6 +33,13 @@ def faulty(monkeypatch):
     monkeypatch.setattr(decoding, "_decode_into", faulty_decoding.decode_into)
 
 
+def test_a_generated_clip_has_the_same_bytes_every_time(tmp_path):
+    for picture in synthetic.PICTURES[:3]:
+        for number in range(6):
+            synthetic.write_clip(tmp_path / f"{number}/{picture}.mp4", picture, "hum", seconds=2.5)
+        assert len({path.read_bytes() for path in tmp_path.glob(f"*/{picture}.mp4")}) == 1
+
+
 def test_frames_that_are_held_stay_as_they_are_while_others_memory_is_used_again(sources):
     expected, random, held = [decode(source, WANTED) for source in sources], np.random.default_rng(0), []
     order = random.integers(len(sources), size=120)

@@ -18,7 +18,9 @@ SOUNDS = ["hum", "hiss", "siren", "beeps", "clicks", "chord", "whistle", "chirps
 def write_video(path: Path, frames: np.ndarray, sound: np.ndarray, fps: int = FPS) -> None:
     """H.264 and AAC from uint8 [frames, height, width, 3] and float [samples] at 16 kHz."""
     with atomic(path) as scratch, av.open(str(scratch), "w", "mp4") as container:
-        picture = container.add_stream("libx264", fps, {"preset": "veryfast", "threads": "1"})
+        # With AVX-512, x264 otherwise gives other bytes from one run to the next, and so another split.
+        options = {"preset": "veryfast", "threads": "1", "x264-params": "cpu-independent=1"}
+        picture = container.add_stream("libx264", fps, options)
         assert isinstance(picture, av.VideoStream)
         picture.codec_context.height, picture.codec_context.width = frames.shape[1:3]
         voice = container.add_stream("aac", RATE, layout="mono")

@@ -25,6 +25,7 @@ from avlearn.config.plugins import is_plugin, settings_class
 from avlearn.config.section import Section
 from avlearn.config.variants import Variant
 from avlearn.errors import UserError, unknown
+from avlearn.files import PathLike
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
 ARCHIVE_SUFFIX = re.compile(r"\.(npz|h5|hdf5?)(?=/|$)", re.IGNORECASE)
@@ -175,7 +176,7 @@ class Compute(Section):
     mirror: str | None = None  # for the download rules: takes the place of each URL's scheme and host
 
     @classmethod
-    def of_command(cls, device: str, weights_dir: "str | os.PathLike[str]") -> Self:
+    def of_command(cls, device: str, weights_dir: PathLike) -> Self:
         return cls.parse({"device": device, "weights_dir": os.fspath(weights_dir)})
 
     @property

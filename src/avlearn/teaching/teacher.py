@@ -104,10 +104,8 @@ def _train(model: Model, lesson: Lesson, records: list[Record], keys: list[str])
     if not records:
         model.learner.learn(Clips.none(), count, 0)
         return
-    numbers, units = (
-        {label: number for number, label in reversed(list(enumerate(about.classes)))},
-        clip_units(lesson.clips),
-    )
+    numbers = {label: number for number, label in reversed(list(enumerate(about.classes)))}
+    units = clip_units(lesson.clips)
     clips = as_clips(records, about.backbones, [numbers[clip.label] for clip in lesson.clips], units)
     unshown = [number for number, label in enumerate(about.classes) if label in about.hidden]
     held_out = model.calibration.teach(model.learner, clips, count, memory_size(about.memory, count), keys, unshown)
